@@ -12,11 +12,11 @@ from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
+from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import parse_config
-from trundle.tools.devices import open_devices
-from trundle.tools.emulate import emulators
 from trundle.tools.jobs import kit
-from trundle.tools.policies import factory_policy
+from trundle.tools.running.devices import open_devices
+from trundle.tools.store.policies import factory_policy
 
 NAVIGATE = """\
 job = "navigate"

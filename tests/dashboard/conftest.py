@@ -4,7 +4,7 @@ import pytest
 
 from tests.dashboard.live import NAVIGATE, Live
 from tests.processes import Processes
-from trundle.tools.policies import factory_policy, write_policy
+from trundle.tools.store.policies import factory_policy, write_policy
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,8 @@ import pytest
 from tests.dashboard.live import TARGET_PX
 from tests.processes import wait_for
 from trundle.controller.store.policy import MAX_POLICY_BYTES, decode_policy
-from trundle.tools.images import open_image
-from trundle.tools.policies import FACTORY, read_policy
+from trundle.tools.store.images import open_image
+from trundle.tools.store.policies import FACTORY, read_policy
 
 ROUTES = [
     *(("GET", name) for name in ("status", "picture", "floor", "learning", "policy")),

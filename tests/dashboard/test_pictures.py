@@ -10,7 +10,7 @@ from trundle.controller.sweep import methods as sweep
 from trundle.tools.dashboard.board import MAX_TRAIL_POINTS, Board
 from trundle.tools.dashboard.messages import Learned, News, Setup
 from trundle.tools.dashboard.policy_map import policy_map
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 
 @pytest.fixture

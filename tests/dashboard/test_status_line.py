@@ -9,7 +9,7 @@ import pytest
 from tests.dashboard.live import NAVIGATE, TARGET_PX
 from tests.processes import COMMAND, wait_for
 from tests.tools.served import status
-from trundle.tools.status_line import ERASE, describe
+from trundle.tools.running.status_line import ERASE, describe
 
 COLUMNS = 50
 

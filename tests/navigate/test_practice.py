@@ -14,7 +14,7 @@ from trundle.sim.navigate import training
 from trundle.sim.navigate.lens import project, tilted, unified, unproject
 from trundle.sim.navigate.tasks import ANY_TARGET, PAPER_MISSIONS, mission_task
 from trundle.sim.navigate.world import idealised, reference
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 PINHOLE = {
     "width": 640,

@@ -18,7 +18,7 @@ from trundle.sim.navigate.lens import project, unified
 from trundle.sim.navigate.runtime_level import Drill, first_trip
 from trundle.sim.navigate.scoring import SUCCESS, set_up
 from trundle.sim.navigate.world import Conditions, World, reference
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 POLICY = factory_policy("navigate")
 # A wall from the top with a door at the bottom, and a U that opens away from it.

@@ -12,7 +12,7 @@ from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site, summarise
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 FACTORY = factory_policy("navigate")
 

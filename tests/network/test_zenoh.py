@@ -19,7 +19,7 @@ from trundle.tools.network.certificates import certify
 from trundle.tools.network.keys import NetworkSection
 from trundle.tools.network.lab import Lab
 from trundle.tools.network.nodes import connect
-from trundle.tools.policies import FACTORY
+from trundle.tools.store.policies import FACTORY
 
 AGENT = (
     'job = "navigate"\nflash = "a.flash"\n[camera]\ndriver = "pixy2"\nport = "p"\n[network]\nname = "hall"\n'

@@ -9,7 +9,7 @@ from trundle.controller.sweep.chart import WRAP
 from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
 from trundle.sim.sweep.floor import CELL_M, new_floor
 from trundle.sim.sweep.stage import Stage
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 
 def judge(stage, episodes, baseline=None, runtime=False):

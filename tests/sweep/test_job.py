@@ -18,7 +18,7 @@ from trundle.sim.clock import VirtualClock
 from trundle.sim.sweep.floor import BEAM, BORDER, CELL_M, FORBIDDEN, STAIRS, new_floor
 from trundle.sim.sweep.hal import Room, SimRobot
 from trundle.sim.sweep.world import WHEEL_BASE_M, new_world
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 
 class Doctored(SimRobot):

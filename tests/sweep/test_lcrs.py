@@ -19,7 +19,7 @@ from trundle.controller.sweep.lcrs import (
     TURN_RIGHT,
 )
 from trundle.controller.sweep.methods import blank_policy, new_sweeper
-from trundle.tools.policies import read_policy
+from trundle.tools.store.policies import read_policy
 
 
 def learner_of(method="lcrs"):

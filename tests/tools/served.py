@@ -9,10 +9,10 @@ import numpy as np
 from tests.processes import wait_for
 from trundle.controller.orders import Order
 from trundle.sim.emulators.terminal import Terminal
-from trundle.tools import channel
+from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import load_config
-from trundle.tools.emulate import emulators
 from trundle.tools.jobs import kit
+from trundle.tools.running import channel
 
 
 class Tap:

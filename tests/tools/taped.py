@@ -11,9 +11,9 @@ from trundle.controller.states import State
 from trundle.sim.clock import VirtualClock
 from trundle.tools.config import parse_config
 from trundle.tools.jobs import kit
-from trundle.tools.policies import factory_policy
 from trundle.tools.recording.recorder import Recorder, Tape
-from trundle.tools.wiring import make_controller
+from trundle.tools.running.wiring import make_controller
+from trundle.tools.store.policies import factory_policy
 
 CONFIGS = {"navigate": SIMULATED, "sweep": 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "sim"\n'}
 TARGETS = [(420.0, 240.0), (320.0, 380.0), (200.0, 240.0), (320.0, 120.0)]

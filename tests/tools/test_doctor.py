@@ -10,13 +10,13 @@ from tests.bench import NAVIGATE
 from trundle.hal.interfaces import Sighting, Surroundings
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
-from trundle.tools.channel import claim
+from trundle.tools.bringup.doctor import examine
+from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import load_config
-from trundle.tools.doctor import examine
-from trundle.tools.emulate import emulators
-from trundle.tools.images import create_image
 from trundle.tools.jobs import kit
-from trundle.tools.policies import factory_policy
+from trundle.tools.running.channel import claim
+from trundle.tools.store.images import create_image
+from trundle.tools.store.policies import factory_policy
 
 ROOMBA = 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "roomba"\nport = "robot"\n'
 LINK = NAVIGATE.replace("arduino-bridge", "link").replace("pixy2", "link")

@@ -15,7 +15,7 @@ from trundle.sim.navigate.episodes import STEPS, new_bench, run_mission
 from trundle.sim.navigate.results import new_results
 from trundle.sim.navigate.tasks import ANY_TARGET, NO_MISSION
 from trundle.sim.navigate.world import FRAME_S, reference
-from trundle.tools.policies import FACTORY, factory_policy, read_policy
+from trundle.tools.store.policies import FACTORY, factory_policy, read_policy
 
 gymnasium = pytest.importorskip("gymnasium")
 EXAMPLE = Path(__file__).parents[2] / "examples/own-learner/q_learning.py"

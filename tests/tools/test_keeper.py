@@ -10,9 +10,9 @@ from tests.tools.served import status, wait_for_state
 from tests.tools.taped import Taped
 from trundle.controller.gate import NO_COMMAND
 from trundle.controller.job import Progress
-from trundle.tools.images import open_image
-from trundle.tools.keeper import Keeper
-from trundle.tools.policies import factory_policy, write_policy
+from trundle.tools.store.images import open_image
+from trundle.tools.store.keeper import Keeper
+from trundle.tools.store.policies import factory_policy, write_policy
 
 NOTHING = Progress(NO_COMMAND)
 TARGET = "420,240"

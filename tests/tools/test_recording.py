@@ -28,10 +28,10 @@ from trundle.hal.interfaces import Frame, RobotReading, Sighting, Surroundings
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site
 from trundle.tools.jobs import JOBS
-from trundle.tools.policies import factory_policy, write_policy
 from trundle.tools.recording import checkpoint, file, recorder
 from trundle.tools.recording.messages import Checkpoint, Start, Table, Tick, decode, encode
 from trundle.tools.recording.secrets import Secrets
+from trundle.tools.store.policies import factory_policy, write_policy
 
 TARGET = "420,240"
 

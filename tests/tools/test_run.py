@@ -15,7 +15,7 @@ from tests.bench import NAVIGATE
 from tests.processes import finish, wait_for
 from tests.tools.served import report, status, wait_for_state
 from trundle.controller.navigate.job import Navigate
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 STOP = b"m 0 0\r"
 FAR = "300,190"  # in the Pixy2's picture

@@ -16,7 +16,7 @@ from trundle.sim.navigate.world import reference
 from trundle.sim.video.render import Optics, Renderer
 from trundle.sim.video.scenery import GREEN, MAGENTA
 from trundle.sim.video.trials import Trial
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 both_markers = pytest.mark.parametrize("marker", ["colours", "aruco-1"])
 

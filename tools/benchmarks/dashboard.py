@@ -25,10 +25,10 @@ from trundle.controller.orders import Order
 from trundle.controller.sweep.chart import cell_of
 from trundle.controller.sweep.pose import Pose
 from trundle.controller.sweep.track import MAX_POINTS
-from trundle.tools import channel
 from trundle.tools.benchmarks import Table, spread
 from trundle.tools.config import parse_config
-from trundle.tools.policies import factory_policy
+from trundle.tools.running import channel
+from trundle.tools.store.policies import factory_policy
 from trundle.tools.sweep import kit
 
 CONFIG = 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "sim"\n[sweep]\nroom_m = 6.0\n'

@@ -10,7 +10,7 @@ from trundle.controller.loop import TICK_S
 from trundle.hal.errors import BadInput
 from trundle.sim.navigate.world import FRAME_S
 from trundle.tools.benchmarks import Table, spread
-from trundle.tools.policies import FACTORY
+from trundle.tools.store.policies import FACTORY
 
 CASES: list[tuple[str, dict[str, Any], str, float]] = [
     ("Navigate", {}, "navigate", FRAME_S),

@@ -14,10 +14,10 @@ from trundle.controller.store import slots
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.hal.flash import Flash
-from trundle.tools import keeper
 from trundle.tools.benchmarks import Table
-from trundle.tools.forks import FORK, forked_run
-from trundle.tools.images import open_image
+from trundle.tools.running.forks import FORK, forked_run
+from trundle.tools.store import keeper
+from trundle.tools.store.images import open_image
 
 CONFIG = 'job = "navigate"\nflash = "robot.flash"\nrobot.driver = "sim"\ncamera.driver = "sim"\n'
 COLUMNS = (

@@ -9,7 +9,7 @@ from trundle.controller.sweep import methods
 from trundle.sim.sweep.stage import slides_stage
 from trundle.sim.sweep.training import train
 from trundle.tools.benchmarks import Table
-from trundle.tools.methods import starting_policy
+from trundle.tools.store.methods import starting_policy
 
 SLIDES = {"sarsa": 7320, "sarsa-s": 6000, "sarsa-m": 6360, "lcrs": 4640}
 THETAS = (0.05, 0.25, 0.5, 0.75, 1.0)

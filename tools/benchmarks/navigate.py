@@ -16,7 +16,7 @@ from trundle.sim.navigate.training import train
 from trundle.sim.navigate.world import World, reference
 from trundle.tools.benchmarks import Table, spread
 from trundle.tools.navigate.practice import Stage
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 ROBOTS = {"the reference": Stage(), "pulls 1 rad/m": Stage(pull_rad_m=1.0), "lags 0.4 s": Stage(lag_s=0.4)}
 CHECKS = 5  # of the table, during online learning

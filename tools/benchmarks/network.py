@@ -18,10 +18,10 @@ from trundle.controller.orders import Order
 from trundle.sim.body import Body
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site, Trip, summarise
-from trundle.tools import channel
 from trundle.tools.benchmarks import Table, spread
 from trundle.tools.network.lab import Lab
-from trundle.tools.policies import factory_policy
+from trundle.tools.running import channel
+from trundle.tools.store.policies import factory_policy
 
 BUILDINGS = {2: (10, 50), 8: (5, 70), 32: (2, 75)}  # by cameras: how many, and the trips in each
 PULL_RAD_M = 1.0

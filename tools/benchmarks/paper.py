@@ -16,7 +16,7 @@ from trundle.sim.navigate.training import train
 from trundle.sim.navigate.world import World, idealised, reference
 from trundle.tools.benchmarks import Table, spread
 from trundle.tools.benchmarks.navigate import marks
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 TARGET_PX = 420.0, 160.0  # the paper does not say where its own was; this one is in the middle zone
 TRIALS = 200

@@ -17,10 +17,10 @@ from trundle.sim.clock import VirtualClock
 from trundle.tools.benchmarks import Table
 from trundle.tools.config import parse_config
 from trundle.tools.jobs import JOBS, kit
-from trundle.tools.policies import factory_policy
 from trundle.tools.recording.recorder import CHECKPOINT_EVERY_TICKS, WRITE_EVERY_TICKS, Recorder, Tape
 from trundle.tools.recording.replay import replay
-from trundle.tools.wiring import make_controller
+from trundle.tools.running.wiring import make_controller
+from trundle.tools.store.policies import factory_policy
 
 
 def measure(quick: bool) -> Iterator[Table]:

@@ -20,14 +20,14 @@ from trundle.hal.interfaces import STOP
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
 from trundle.tools.benchmarks import Table
+from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import parse_config
-from trundle.tools.devices import open_devices
-from trundle.tools.emulate import emulators
-from trundle.tools.forks import FORK
 from trundle.tools.jobs import JOBS, kit
-from trundle.tools.policies import factory_policy
 from trundle.tools.recording.recorder import Recorder
-from trundle.tools.wiring import make_controller
+from trundle.tools.running.devices import open_devices
+from trundle.tools.running.forks import FORK
+from trundle.tools.running.wiring import make_controller
+from trundle.tools.store.policies import factory_policy
 
 TROUBLE_EVERY_TICKS = 500  # on average, in a bad spell
 SPELL_TICKS = 50_000  # bad and calm by turns, or no sweep would ever reach its end

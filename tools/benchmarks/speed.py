@@ -23,7 +23,7 @@ from trundle.sim.navigate.tasks import ANY_TARGET, uniform_task
 from trundle.sim.navigate.world import reference
 from trundle.tools.benchmarks import Table
 from trundle.tools.jobs import JOBS, kit
-from trundle.tools.policies import FACTORY, factory_policy
+from trundle.tools.store.policies import FACTORY, factory_policy
 
 TRUNDLE = [sys.executable, "-m", "trundle.tools"]
 PAPER = "train navigate --method paper --out p.policy --json"

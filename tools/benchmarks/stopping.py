@@ -25,11 +25,11 @@ from trundle.controller.orders import Order
 from trundle.hal.interfaces import Drive
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.tools.benchmarks import Table
+from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import load_config
-from trundle.tools.emulate import emulators
-from trundle.tools.forks import FORK, forked_run
 from trundle.tools.hil.backends import Cable, World
 from trundle.tools.jobs import kit
+from trundle.tools.running.forks import FORK, forked_run
 
 _WHEELS = {"wheel_base_m": 0.2, "counts_per_m": 9400}
 ROBOTS: dict[str, dict[str, Any]] = {"arduino-bridge": _WHEELS, "link": _WHEELS, "roomba": {}}

@@ -23,8 +23,8 @@ from trundle.sim.sweep.stage import Stage
 from trundle.sim.sweep.training import train
 from trundle.sim.sweep.world import WHEEL_BASE_M
 from trundle.tools.benchmarks import Table, spread
-from trundle.tools.methods import starting_policy
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.methods import starting_policy
+from trundle.tools.store.policies import factory_policy
 
 RANGER, ROOMBA = Stage("ranger", "exact"), Stage("roomba", "wheels")
 LCRS_AT_THIS_SCALE = ["step_m=0.15", "near_m=0.15", "mid_m=0.59"]

@@ -16,7 +16,7 @@ from trundle.sim.navigate.lens import unified
 from trundle.sim.navigate.scoring import COLLISION, EXIT, MISS, SUCCESS, TIME_OUT
 from trundle.sim.navigate.world import FRAME_S, through_ring, varied
 from trundle.tools.benchmarks import Table
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 STREAM = 12  # of random numbers; 11 was used to find faults in the tracker
 TRIPS = 4  # in each set-up

@@ -12,7 +12,7 @@ import typer
 from trundle.tools.commands.common import Unfinished, show
 
 if TYPE_CHECKING:
-    from trundle.tools.runner import Onlooker
+    from trundle.tools.running.runner import Onlooker
 
 Dashboard = Annotated[
     bool, typer.Option("--dashboard", help="Watch and steer it in a browser on this computer.")
@@ -41,7 +41,7 @@ def looking_on(dashboard: bool, lan: bool, port: int | None) -> Iterator[list["O
 
             onlookers.append(stack.enter_context(reserve(lan, port)))
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
-            from trundle.tools.status_line import status_line
+            from trundle.tools.running.status_line import status_line
 
             onlookers.append(stack.enter_context(status_line()))
         yield onlookers
@@ -51,7 +51,7 @@ def live_demo(job: str, lan: bool, port: int | None, as_json: bool) -> None:
     """A simulated robot that obeys the dashboard until Ctrl-C, and leaves no files."""
     import tempfile
 
-    from trundle.tools.run import run
+    from trundle.tools.running.run import run
 
     with looking_on(True, lan, port) as onlookers, tempfile.TemporaryDirectory(prefix="trundle-") as folder:
         config = Path(folder, "demo.toml")

@@ -28,8 +28,8 @@ def marker(
     as_json: Json = False,
 ) -> None:
     """Write the marker for a video camera as a PDF at true size, over several sheets if it is large."""
+    from trundle.tools.bringup.marker_sheets import marker_pdf
     from trundle.tools.files import write_whole
-    from trundle.tools.marker_sheets import marker_pdf
 
     try:
         chosen = parse_marker(name)

@@ -74,8 +74,8 @@ def train(
     Example: trundle train navigate --out mine.policy --episodes 2000
     """
     from trundle.controller.navigate import methods
-    from trundle.tools.methods import starting_policy
     from trundle.tools.navigate import practice
+    from trundle.tools.store.methods import starting_policy
 
     stage = practice.Stage(lens, height, tilt, pull, lag)
     if varied and stage != practice.Stage():

@@ -55,7 +55,7 @@ def flash(
     """Flash a policy to running agents, on trial. CONFIG is that of any node of the site."""
     from trundle.tools.config import load_config
     from trundle.tools.network.flashing import flash_agents
-    from trundle.tools.policies import read_policy
+    from trundle.tools.store.policies import read_policy
 
     new, keys = read_policy(policy, "navigate"), load_config(config).network
     if keys is None:

@@ -39,8 +39,8 @@ def run(
 ) -> None:
     """Boot the controller. With no work given, it stays idle and waits for orders."""
     from trundle.controller.orders import Order
-    from trundle.tools import run as running
     from trundle.tools.recording.recorder import Tape
+    from trundle.tools.running import run as running
     from trundle.tools.strict import convert
 
     work = [
@@ -68,7 +68,7 @@ def send(
 ) -> None:
     """Give an order to the controller that is running CONFIG."""
     from trundle.controller.orders import Order
-    from trundle.tools import channel
+    from trundle.tools.running import channel
     from trundle.tools.strict import convert, suggest
 
     if verb not in VERBS:
@@ -102,7 +102,7 @@ def emulate(
     A missing CONFIG is written, ready to run. A real robot's CONFIG is left alone: its devices are emulated,
     and the ready config is written beside it as NAME.emulated.toml.
     """
-    from trundle.tools import emulate as emulating
+    from trundle.tools.bringup import emulate as emulating
     from trundle.tools.jobs import JOBS
     from trundle.tools.strict import suggest
 

@@ -17,7 +17,7 @@ def ports(as_json: Json = False) -> None:
 
     None is opened, so nothing is sent and no board restarts.
     """
-    from trundle.tools.ports import find_ports
+    from trundle.tools.bringup.ports import find_ports
 
     found = find_ports()
     if as_json:
@@ -58,7 +58,7 @@ def init(
 
     It never overwrites a file.
     """
-    from trundle.tools import starter
+    from trundle.tools.bringup import starter
 
     starter.refuse_existing(config)
     if robot is None and not as_json and sys.stdin.isatty():
@@ -85,8 +85,8 @@ def doctor(
     It checks permissions, each device's handshake, the sensors, the camera's marker and the flash image.
     It changes no file.
     """
-    from trundle.tools.doctor import examine
-    from trundle.tools.findings import FAIL
+    from trundle.tools.bringup.doctor import examine
+    from trundle.tools.bringup.findings import FAIL
 
     findings = []
     for finding in examine(config, listen_s):

@@ -27,8 +27,8 @@ def flash(policy: PolicyPath, where: ImageOrUrl, as_json: Json = False) -> None:
 
     A missing IMAGE is created. A controller that is using IMAGE changes over when it is next at rest.
     """
-    from trundle.tools.images import create_image, open_image
-    from trundle.tools.policies import read_policy
+    from trundle.tools.store.images import create_image, open_image
+    from trundle.tools.store.policies import read_policy
 
     new, image = read_policy(policy), Path(where)
     if remote := _remote(where):
@@ -49,8 +49,8 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Say what a policy or an image holds."""
-    from trundle.tools.images import describe_image, describe_policy, open_image
-    from trundle.tools.policies import is_image, read_policy
+    from trundle.tools.store.images import describe_image, describe_policy, open_image
+    from trundle.tools.store.policies import is_image, read_policy
 
     if not is_image(file):
         show({"kind": "policy", **describe_policy(read_policy(file))}, as_json)
@@ -64,8 +64,8 @@ def inspect(
 @app.command(epilog="Example: trundle export robot.flash learned.policy")
 def export(where: ImageOrUrl, policy: PolicyPath, as_json: Json = False) -> None:
     """Write the policy that an image has in use, with all it has learned, to a file."""
-    from trundle.tools.images import open_image
-    from trundle.tools.policies import write_policy
+    from trundle.tools.store.images import open_image
+    from trundle.tools.store.policies import write_policy
 
     if remote := _remote(where):
         found = remote.policy()
@@ -80,7 +80,7 @@ def export(where: ImageOrUrl, policy: PolicyPath, as_json: Json = False) -> None
 @app.command(epilog="Example: trundle rollback robot.flash")
 def rollback(where: ImageOrUrl, as_json: Json = False) -> None:
     """Go back to the policy from before the last flash. Doing it again undoes it."""
-    from trundle.tools.images import open_image
+    from trundle.tools.store.images import open_image
 
     if remote := _remote(where):
         show(remote.roll_back(), as_json)
@@ -102,7 +102,7 @@ def _remote(where: str) -> "Remote | None":
 
 
 def _show_briefly(path: Path, image: "Image", as_json: bool) -> None:
-    from trundle.tools.images import describe_image
+    from trundle.tools.store.images import describe_image
 
     _warn_of_damage(path, image)
     report = describe_image(image)
@@ -110,7 +110,7 @@ def _show_briefly(path: Path, image: "Image", as_json: bool) -> None:
 
 
 def _warn_of_damage(path: Path, image: "Image") -> None:
-    from trundle.tools.images import damage_warning
+    from trundle.tools.store.images import damage_warning
 
     if warning := damage_warning(path, image):
         print(warning, file=sys.stderr)

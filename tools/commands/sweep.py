@@ -50,7 +50,7 @@ def train(
     Example: trundle train sweep --out mine.policy --episodes 100
     """
     from trundle.controller.sweep import methods
-    from trundle.tools.methods import starting_policy
+    from trundle.tools.store.methods import starting_policy
     from trundle.tools.sweep import practice
 
     start = starting_policy(methods, method, parent, changes or [])

@@ -18,13 +18,13 @@ from starlette.types import ASGIApp
 from trundle.controller.orders import Order, Pixel
 from trundle.controller.store.policy import MAX_POLICY_BYTES, encode_policy
 from trundle.hal.errors import BadInput
-from trundle.tools import channel
 from trundle.tools.commands.common import printable
 from trundle.tools.dashboard.access import Access
 from trundle.tools.dashboard.board import Board
 from trundle.tools.dashboard.floor import describe_floor
 from trundle.tools.dashboard.messages import News
 from trundle.tools.dashboard.shelf import SOURCE, Busy, Shelf
+from trundle.tools.running import channel
 
 PAGE = Path(__file__).with_name("page")
 SILENT_S = 2.0

@@ -12,8 +12,8 @@ from multiprocessing.connection import Connection
 
 from trundle.controller.core import Inputs, Outputs
 from trundle.tools.dashboard.messages import Learned, Message, News, Picture
-from trundle.tools.link_health import LinkHealth
-from trundle.tools.runner import Watched
+from trundle.tools.running.link_health import LinkHealth
+from trundle.tools.running.runner import Watched
 
 NEWS_EVERY_S, PICTURE_EVERY_S, POLICY_EVERY_S = 0.09, 0.3, 1.0
 MOST_LOAD = 0.01  # of the tick's thread, for each kind of copy: a large map is copied less often

@@ -19,7 +19,7 @@ from trundle.hal.errors import BadInput
 from trundle.tools.dashboard import TOKEN_VARIABLE
 from trundle.tools.dashboard.feed import Feed
 from trundle.tools.dashboard.messages import Setup
-from trundle.tools.runner import Onlooker, Watched, Watcher
+from trundle.tools.running.runner import Onlooker, Watched, Watcher
 
 COMMAND = (sys.executable, "-P", "-m", "trundle.tools.dashboard.server")
 LOOPBACK, EVERY_ADDRESS = "127.0.0.1", "0.0.0.0"

@@ -13,12 +13,12 @@ from trundle.controller.states import BUSY
 from trundle.controller.store.image import Image
 from trundle.controller.store.policy import Policy, decode_policy
 from trundle.hal.errors import BadInput
-from trundle.tools import channel
 from trundle.tools.dashboard.board import Board
 from trundle.tools.dashboard.policy_map import policy_map
 from trundle.tools.files import naming
-from trundle.tools.images import damage_warning, describe_image, describe_policy, open_image
-from trundle.tools.policies import usable
+from trundle.tools.running import channel
+from trundle.tools.store.images import damage_warning, describe_image, describe_policy, open_image
+from trundle.tools.store.policies import usable
 
 SOURCE = "the dashboard"
 CHANGE_OVER_S = 5.0

@@ -111,7 +111,7 @@ def _names() -> list[str]:
 
 def _driver(name: str) -> object:
     if is_own(name):
-        from trundle.tools.own_driver import OwnDriver
+        from trundle.tools.drivers.own_driver import OwnDriver
 
         return OwnDriver(name)
     return _module(name)

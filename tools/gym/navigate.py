@@ -17,7 +17,7 @@ from trundle.sim.navigate.stepping import BEGIN, UNDER_WAY, run_choice
 from trundle.sim.navigate.world import FRAME_S
 from trundle.tools.gym.table_env import Step, TableEnv
 from trundle.tools.navigate.practice import Stage
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 # By state, whose last part is the top speed level that the hazard filter allows.
 _MASKS = list(ALLOWED.astype(np.int8)[np.unravel_index(np.arange(steering.STATES), steering.SHAPE)[-1]])

@@ -13,7 +13,7 @@ from trundle.controller.learning.referee import new_referee
 from trundle.controller.learning.sarsa import MAX_VISITS, random_choice
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
-from trundle.tools.policies import read_policy, write_policy
+from trundle.tools.store.policies import read_policy, write_policy
 
 Step = tuple[int, float, bool, bool, dict[str, Any]]
 

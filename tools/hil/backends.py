@@ -20,13 +20,13 @@ from trundle.sim.emulators.roomba_cycles import Homing
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.sim.video.stream import Stream
+from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import Config, load_config, parse_config
-from trundle.tools.devices import open_devices
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM
-from trundle.tools.emulate import emulators
 from trundle.tools.hil.catalogue import Backend
 from trundle.tools.jobs import Rig, kit
+from trundle.tools.running.devices import open_devices
 
 
 class Cable:

@@ -17,7 +17,7 @@ from trundle.sim.navigate.hal import Scene, SimCamera, SimRobot
 from trundle.sim.navigate.scoring import park
 from trundle.sim.navigate.world import World, reference, through_ring
 from trundle.tools.drivers.registry import SIM, Section
-from trundle.tools.methods import check_method
+from trundle.tools.store.methods import check_method
 
 if TYPE_CHECKING:
     from trundle.tools.config import Config

@@ -21,10 +21,10 @@ from trundle.sim.navigate.runtime_level import evaluate_runtime
 from trundle.sim.navigate.tasks import ANY_TARGET
 from trundle.sim.navigate.world import REFERENCE_HEIGHT_M, World, idealised, reference
 from trundle.tools.files import check_writable, write_trace
-from trundle.tools.methods import policy_or_baseline
 from trundle.tools.navigate.lens_file import load_lens
-from trundle.tools.policies import check_policy_destination, factory_policy, write_policy
 from trundle.tools.progress import progress_bar
+from trundle.tools.store.methods import policy_or_baseline
+from trundle.tools.store.policies import check_policy_destination, factory_policy, write_policy
 
 CURVE_POINTS = 10
 PLOTTED_PATHS = 6

@@ -13,7 +13,7 @@ from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site, Trip, summarise
 from trundle.tools.files import check_writable
 from trundle.tools.plots import save_png
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 CAMERAS = 5
 TRIPS = 3

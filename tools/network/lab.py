@@ -21,9 +21,9 @@ from trundle.hal.clock import MonotonicClock
 from trundle.sim.emulators.arduino import ArduinoEmulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.network.bus import Spoilt
-from trundle.tools import channel
 from trundle.tools.drivers import arduino_bridge, pixy2
 from trundle.tools.navigate.rig import OpenFloor
+from trundle.tools.running import channel
 
 PATIENCE_S = 90.0
 ROBOT = {"driver": "arduino-bridge", "wheel_base_m": 0.2, "counts_per_m": 9400}

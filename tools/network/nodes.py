@@ -19,7 +19,7 @@ from trundle.hal.zenoh_network import Credentials, ZenohNetwork
 from trundle.tools.config import Config
 from trundle.tools.navigate.kit import make_job
 from trundle.tools.network.keys import NetworkSection
-from trundle.tools.policies import factory_policy
+from trundle.tools.store.policies import factory_policy
 
 
 def make_node(config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Node:

@@ -8,12 +8,12 @@ from trundle.controller.store.policy import decode_policy
 from trundle.hal.errors import BadInput
 from trundle.tools.config import parse_config
 from trundle.tools.files import naming
-from trundle.tools.policies import usable
 from trundle.tools.progress import progress_bar
 from trundle.tools.recording import checkpoint
 from trundle.tools.recording.file import Reader, release
 from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, Table, Tick
-from trundle.tools.wiring import Ending, make_controller
+from trundle.tools.running.wiring import Ending, make_controller
+from trundle.tools.store.policies import usable
 
 
 def replay(path: Path) -> Ending:

@@ -21,7 +21,7 @@ from trundle.sim.sweep.hal import Room, SimRobot
 from trundle.sim.sweep.rooms import random_room
 from trundle.sim.sweep.world import WHEEL_BASE_M, new_world
 from trundle.tools.drivers.registry import SIM, Location, Section
-from trundle.tools.methods import check_method
+from trundle.tools.store.methods import check_method
 
 if TYPE_CHECKING:
     from trundle.tools.config import Config

@@ -16,9 +16,9 @@ from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
 from trundle.sim.sweep.rooms import SIDE_M
 from trundle.sim.sweep.stage import Stage, slides_stage
 from trundle.tools.files import check_writable, write_trace
-from trundle.tools.methods import policy_or_baseline
-from trundle.tools.policies import check_policy_destination, factory_policy, write_policy
 from trundle.tools.progress import progress_bar
+from trundle.tools.store.methods import policy_or_baseline
+from trundle.tools.store.policies import check_policy_destination, factory_policy, write_policy
 from trundle.tools.sweep.pictures import draw_truth
 from trundle.tools.sweep.plan_file import Plan, load_plan
 

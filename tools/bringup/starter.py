@@ -9,10 +9,10 @@ from typing import Any
 import tomli_w
 
 from trundle.hal.errors import BadInput
+from trundle.tools.bringup.ports import find_ports
 from trundle.tools.config import parse_config
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.files import naming
-from trundle.tools.ports import find_ports
 
 COMMENT_COLUMN = 28
 Line = tuple[str, str]  # a setting, and its comment

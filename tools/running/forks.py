@@ -9,7 +9,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from trundle.controller.orders import Order
-from trundle.tools.run import run
+from trundle.tools.running.run import run
 
 FORK = multiprocessing.get_context("fork")
 

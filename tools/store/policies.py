@@ -8,7 +8,7 @@ from trundle.hal.errors import BadInput
 from trundle.tools.files import check_replaceable, naming, read_start, write_whole
 from trundle.tools.jobs import JOBS, kit
 
-FACTORY = Path(__file__).with_name("factory")
+FACTORY = Path(__file__).parents[1] / "factory"
 
 
 def usable(policy: Policy, job: str | None) -> Policy:

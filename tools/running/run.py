@@ -18,17 +18,17 @@ from trundle.controller.states import BUSY, State
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.network import Network
-from trundle.tools.channel import OrderQueue, claim, listen
 from trundle.tools.config import Config, parse_config, read_toml
-from trundle.tools.devices import open_camera, open_devices
 from trundle.tools.jobs import kit
-from trundle.tools.keeper import Keeper
-from trundle.tools.policies import factory_policy
-from trundle.tools.process import background_log, on_ending_signal
 from trundle.tools.recording.recorder import Recorder, Tape
-from trundle.tools.runner import Onlooker, Runner, Watched, Watcher
-from trundle.tools.systemd import notifying
-from trundle.tools.wiring import Ending, make_controller
+from trundle.tools.running.channel import OrderQueue, claim, listen
+from trundle.tools.running.devices import open_camera, open_devices
+from trundle.tools.running.process import background_log, on_ending_signal
+from trundle.tools.running.runner import Onlooker, Runner, Watched, Watcher
+from trundle.tools.running.systemd import notifying
+from trundle.tools.running.wiring import Ending, make_controller
+from trundle.tools.store.keeper import Keeper
+from trundle.tools.store.policies import factory_policy
 
 SWITCH_THREADS_S = 0.0005  # the tick waits this long for a busy thread, after each of its system calls
 

@@ -15,13 +15,13 @@ from trundle.hal.errors import BadInput
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.video.stream import HOST, Stream
-from trundle.tools.channel import claim
 from trundle.tools.config import Config, parse_config, read_toml
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM, camera_driver, robot_driver
 from trundle.tools.files import naming, read_text, write_whole
 from trundle.tools.jobs import Rig, kit
-from trundle.tools.process import background_log, on_ending_signal
+from trundle.tools.running.channel import claim
+from trundle.tools.running.process import background_log, on_ending_signal
 
 if TYPE_CHECKING:
     from trundle.tools.navigate.rig import OpenFloor

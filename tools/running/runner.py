@@ -15,8 +15,8 @@ from trundle.hal.errors import BadInput
 from trundle.hal.guardian import FREEZE_S
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.network import Network
-from trundle.tools.channel import OrderQueue
 from trundle.tools.config import Config
+from trundle.tools.running.channel import OrderQueue
 
 TIME_LIMIT = "--for"
 

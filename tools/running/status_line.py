@@ -14,8 +14,8 @@ from rich.cells import set_cell_size
 
 from trundle.controller.core import Inputs, Outputs
 from trundle.tools.commands.common import printable
-from trundle.tools.link_health import LinkHealth
-from trundle.tools.runner import Onlooker, Watched, Watcher
+from trundle.tools.running.link_health import LinkHealth
+from trundle.tools.running.runner import Onlooker, Watched, Watcher
 
 EVERY_S = 0.25
 ERASE = "\r\x1b[K"

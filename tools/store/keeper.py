@@ -15,8 +15,8 @@ from trundle.controller.store.image import new_entry
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.tools.files import check_writable
-from trundle.tools.images import create_image, damage_warning, open_image
-from trundle.tools.policies import usable, write_policy
+from trundle.tools.store.images import create_image, damage_warning, open_image
+from trundle.tools.store.policies import usable, write_policy
 
 LOOK_EVERY_S = 0.1  # so that an order typed after `trundle flash` already gets the new policy
 URGENT_SAVE_EVERY_S = 5.0  # however often a job asks

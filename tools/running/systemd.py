@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from trundle.controller.core import Controller, Inputs, Outputs
 from trundle.tools.commands.common import printable
-from trundle.tools.runner import Watcher
+from trundle.tools.running.runner import Watcher
 
 NOTIFY_EVERY_S = 0.25
 

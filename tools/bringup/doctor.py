@@ -14,17 +14,17 @@ from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import STOP, Clock
 from trundle.hal.port import SerialPort
-from trundle.tools.channel import claim
+from trundle.tools.bringup.findings import FAIL, OK, WARN, Finding, judge_marker, judge_pace, judge_sensors
+from trundle.tools.bringup.ports import access_problem
 from trundle.tools.config import Config, load_config
 from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, robot_driver
 from trundle.tools.files import check_writable
-from trundle.tools.findings import FAIL, OK, WARN, Finding, judge_marker, judge_pace, judge_sensors
-from trundle.tools.images import damage_warning, open_image
 from trundle.tools.jobs import kit
 from trundle.tools.network.keys import REMOTE
-from trundle.tools.policies import usable
-from trundle.tools.ports import access_problem
-from trundle.tools.process import background_log
+from trundle.tools.running.channel import claim
+from trundle.tools.running.process import background_log
+from trundle.tools.store.images import damage_warning, open_image
+from trundle.tools.store.policies import usable
 
 FIRST_READING_S = 30.0  # drivers say sooner why a device is silent; a stream takes the longest
 

@@ -9,7 +9,7 @@ import msgspec
 
 from trundle.controller.store.policy import Policy, mismatch
 from trundle.hal.errors import BadInput
-from trundle.tools.policies import read_policy
+from trundle.tools.store.policies import read_policy
 from trundle.tools.strict import apply_settings, suggest
 
 

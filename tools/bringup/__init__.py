@@ -1,0 +1,1 @@
+"""Getting a new robot going: its ports, first config, marker, check-up and emulators."""
