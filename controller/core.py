@@ -30,6 +30,7 @@ class Outputs(NamedTuple):
     progress: Progress  # with the command as the job requested it
     refusals: list[str | None]  # one for each order
     mail: Sequence[tuple[str, bytes]] = ()  # each with its address
+    heard: Sequence[Order] = ()  # orders that came in the mail, and were obeyed after the given ones
 
 
 class Controller:

@@ -26,6 +26,7 @@ from trundle.controller.network.messages import (
     Message,
     Seen,
     Steer,
+    Task,
     Tell,
 )
 from trundle.controller.network.sharing import Sharing
@@ -58,7 +59,8 @@ class Agent:
         self._lease: Lease | None = None  # being driven under
         self._steer: Steer | None = None
         self._hello: Hello | None = None
-        self._halt: tuple[int, Halt] | None = None
+        self._halt: tuple[int, Halt] | None = None  # with the times that it must still be said
+        self._halted_task: Task | None = None
         self._beacon_s = self._sighted_s = self._hello_s = self._seen_s = self._steer_s = -math.inf
         self._drove_s = -math.inf
         self._instance = int(rng.integers(2**48))
@@ -70,7 +72,7 @@ class Agent:
     def granted(self) -> Lease | None:
         """The lease that the robot has given or offered to this agent."""
         beacon = self._beacon
-        if beacon and self._errand and self._senses.now_s - self._beacon_s <= BEACON_S:
+        if beacon and self._errand and self.connected:
             return next((it for it in (beacon.offer, beacon.lease) if it and it.agent == self.name), None)
         return None
 
@@ -80,7 +82,13 @@ class Agent:
 
     @property
     def halting(self) -> bool:
-        return self._halt is not None and self._halt[0] > 0
+        """A halt is repeated for as long as the robot is heard to go on with the work that it was for."""
+        goes_on = self._task is not None and self._task == self._halted_task
+        return self._halt is not None and (self._halt[0] > 0 or goes_on)
+
+    @property
+    def _task(self) -> Task | None:
+        return self._beacon.task if self._beacon and self.connected else None
 
     def hear(self, messages: Sequence[Message], now_s: float) -> list[Order]:
         orders = []
@@ -155,7 +163,9 @@ class Agent:
         now_s, letters = self._senses.now_s, self.sharing.letters()
         for order in orders:
             if order.verb in ("stop", "pause"):
-                self._halt = REPEATS, Halt(self.name, order.verb == "pause")
+                stopping = self._halt is not None and self.halting and not self._halt[1].pause
+                self._halt = REPEATS, Halt(self.name, order.verb == "pause" and not stopping)
+                self._halted_task = self._beacon.task if self._beacon else None
         if self._halt and self.halting:
             self._halt = self._halt[0] - 1, self._halt[1]
             letters.append((ROBOT, self._halt[1]))
@@ -218,7 +228,7 @@ class Agent:
             self._charted, self._charting = made_from, Chart(site, self.doors.doors)
         if self._charting and self._charting.advance():
             self._chart, self._charting = self._charting, None
-        task = beacon.task if beacon and self._senses.now_s - self._beacon_s <= BEACON_S else None
+        task = self._task
         if self._errand and self._errand.task != task:
             self.abandon()
             self._errand = None

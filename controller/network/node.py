@@ -30,7 +30,7 @@ class Node(Controller):
             CUT_OFF if cut_off and order.verb in ("stop", "pause") else refusal
             for order, refusal in zip(inputs.orders, outputs.refusals, strict=False)
         ]
-        return Outputs(outputs.drive, outputs.progress, refusals, mail)
+        return Outputs(outputs.drive, outputs.progress, refusals, mail, heard)
 
     def _work(self, senses: Senses) -> Progress:
         job = self.job

@@ -140,6 +140,21 @@ def test_stop_on_any_agent_stops_the_robot_but_no_agent_can_start_it(surveyed):
     assert "the agent room2" in site.robot.failure
 
 
+def test_a_stop_at_an_agent_outlasts_a_gap_in_the_network_but_not_the_work_that_it_stopped(surveyed):
+    site = surveyed()
+    set_off(site)
+    until(site, lambda: site.body.speed_m_s > 0.3)
+    socket = site.sockets[f"agent/{holder(site)}"]
+    socket.send = lambda address, data: None
+    site.loops[holder(site)][1].tick([Order("stop", "the test"), Order("pause", "the test")])
+    site.wait(1)
+    del socket.send
+    assert until(site, lambda: site.robot.state is State.IDLE) <= 0.06
+    assert "Stopped by the agent" in site.robot.failure
+    site.wait(0.2)
+    assert site.go_anywhere_else().failure is None
+
+
 def test_orders_about_a_camera_are_passed_on_to_it_once(surveyed):
     site = surveyed()
     generation = site.agents["room2"].navigate.site.generation

@@ -144,10 +144,11 @@ class Runner:
         waiting = [self._queue.popleft() for _ in range(len(self._queue))]
         inputs, outputs = self._loop.tick([*own_orders, *(order for order, _ in waiting)])
         refusals = outputs.refusals[len(inputs.orders) - len(own_orders) - len(waiting) :]
-        for (order, answer), refusal in zip(waiting, refusals[len(own_orders) :], strict=True):
-            # At rest the controller has nothing to stop, but work that has yet to begin must heed these too.
+        # At rest the controller has nothing to stop, but work that has yet to begin must heed these too.
+        for order in (*inputs.orders, *outputs.heard):
             if order.verb in ("stop", "pause", "shut_down"):
                 self._stopped_by = order.source
+        for (_, answer), refusal in zip(waiting, refusals[len(own_orders) :], strict=True):
             if answer:
                 answer.set_result(Answer(refusal, self.status()))
         if self._controller.state is not State.SHUT_DOWN:
