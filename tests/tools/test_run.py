@@ -187,4 +187,4 @@ def test_driving_hardware_imports_nothing_heavy(serve, tmp_path):
     ran = subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert {"numpy", "running"} <= imported
-    assert not {"numba", "scipy", "matplotlib"} & imported
+    assert not {"numba", "scipy", "matplotlib", "pydantic"} & imported
