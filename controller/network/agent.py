@@ -41,6 +41,8 @@ BEACON_S = 0.6  # after which what it said no longer holds
 
 
 class Agent:
+    _halted_task: Task | None = None  # set here for the checkpoints of 0.1.0, which lack it
+
     def __init__(
         self, name: str, navigate: Navigate, site: dict[str, Any], rng: Generator, *, untrained: bool
     ) -> None:
@@ -60,7 +62,6 @@ class Agent:
         self._steer: Steer | None = None
         self._hello: Hello | None = None
         self._halt: tuple[int, Halt] | None = None  # with the times that it must still be said
-        self._halted_task: Task | None = None
         self._beacon_s = self._sighted_s = self._hello_s = self._seen_s = self._steer_s = -math.inf
         self._drove_s = -math.inf
         self._instance = int(rng.integers(2**48))

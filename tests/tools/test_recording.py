@@ -76,14 +76,24 @@ def nudge(message):
 
 @pytest.mark.parametrize(
     "change, tick, word",
-    [(nudge, 77, "command"), (lambda it: Table("0") if isinstance(it, Table) else it, 199, "table")],
+    [
+        (nudge, 77, "command's speed_m_s"),
+        (lambda it: Table("0") if isinstance(it, Table) else it, 199, "table"),
+    ],
 )
 def test_the_first_difference_is_named(short, tmp_path, cli, change, tick, word):
     (tmp_path / "run.mcap").write_bytes(short)
     rewrite(tmp_path / "run.mcap", change)
     replayed = cli("replay", "run.mcap", "--json")
     assert (replayed.code, report(replayed)["first_difference"]) == (1, tick)
-    assert f"tick {tick} differs: the {word}" in replayed.err
+    assert f"tick {tick} differs: the {word}" in replayed.err and "code is the same" in replayed.err
+    assert (report(replayed)["ticks"], report(replayed)["recorded_ticks"]) == (tick + 1, 200)
+
+
+def test_a_reader_can_begin_at_any_time(short, tmp_path):
+    (tmp_path / "run.mcap").write_bytes(short)
+    later = file.Reader(tmp_path / "run.mcap", since_s=2.51)
+    assert [it.number for it in later if isinstance(it, Tick)] == list(range(126, 200))
 
 
 def test_a_long_recording_stays_within_its_limit_and_both_parts_replay(tmp_path, cli, monkeypatch):
@@ -198,7 +208,7 @@ def test_a_checkpoint_keeps_its_kind_and_what_was_shared():
     fields = {"grid": grid, "same": grid, "corner": grid[2:, ::-1], "rng": np.random.default_rng(1)}
     node = object.__new__(Node)
     vars(node).update(fields)
-    copy = checkpoint.restore(checkpoint.pack(checkpoint.capture(node)))
+    copy = checkpoint.restore(checkpoint.pack(checkpoint.capture(node))).controller
     assert type(copy) is Node
     copy.corner[0, 0] = 9
     assert (copy.grid[2, 3], copy.same is copy.grid, grid.any()) == (9, True, False)
@@ -211,7 +221,7 @@ def test_a_checkpoint_from_any_moment_of_a_detour_drives_on_the_same():
     controller = room.loop.controller
     assert room.order("goto", (400.0, 100.0)) is None
     while controller.state is State.RUNNING:
-        twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(controller)))
+        twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(controller))).controller
         for _ in range(97):
             inputs, outputs = room.loop.step()
             assert twin.tick(inputs) == outputs
@@ -226,7 +236,7 @@ def test_a_checkpoint_of_either_kind_of_network_node_goes_on_the_same():
     for _ in range(4):
         site.wait(6)
         for loop in [site._loop, *(loop for _, loop in site.loops.values())]:
-            twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(loop.controller)))
+            twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(loop.controller))).controller
             inputs, outputs = loop.tick()
             assert twin.tick(inputs).mail == outputs.mail
             assert twin.status() == loop.controller.status()

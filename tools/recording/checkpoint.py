@@ -1,15 +1,17 @@
 """A copy of a whole controller in mid-run, so that a recording can begin there.
 
 It is data only. Restoring it sets fields, and names nothing but the classes and functions of the controller
-layer, which has no I/O. So it needs no help from a job, but fits only the release that made it.
+layer, which has no I/O. So it needs no help from a job. In a later release, a field that its class has lost
+is dropped, and one that it has gained takes its default: in a plain class, that is the class's attribute.
 """
 
+import dataclasses
 import enum
 import importlib
 import types
 import zlib
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,6 +25,11 @@ _SCALARS = {types.NoneType, bool, int, float, str, bytes}
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}
 
 
+class Restored(NamedTuple):
+    controller: Controller
+    changes: list[str]  # to its classes' declared fields, since the checkpoint was made
+
+
 def capture(controller: Controller) -> Any:
     """This is the quick part, which must happen between two ticks."""
     return _Writer().node(controller)
@@ -32,12 +39,13 @@ def pack(captured: Any) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(captured), 1)
 
 
-def restore(packed: bytes) -> Controller:
+def restore(packed: bytes) -> Restored:
     nodes = msgspec.msgpack.decode(zlib.decompressobj().decompress(packed, MAX_BYTES))
-    controller = _Reader().value(nodes)
+    reader = _Reader()
+    controller = reader.value(nodes)
     if not isinstance(controller, Controller):
         raise TypeError("it is no controller")
-    return controller
+    return Restored(controller, sorted(reader.changes))
 
 
 class _Writer:
@@ -82,11 +90,10 @@ class _Writer:
             return ["name", _name(value)]
         if isinstance(value, enum.Enum):
             return ["member", _name(kind), value.name]
-        if isinstance(value, tuple):
-            return ["record", _name(kind), self._nodes(value)]
-        names = [*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())]
-        fields = {name: self.node(getattr(value, name)) for name in names}
-        return ["struct" if isinstance(value, msgspec.Struct) else "object", _name(kind), fields]
+        if (names := _record_fields(kind)) is not None:
+            return ["struct", _name(kind), {name: self.node(getattr(value, name)) for name in names}]
+        names = (*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ()))
+        return ["object", _name(kind), {name: self.node(getattr(value, name)) for name in names}]
 
     def _array(self, array: Any) -> list[Any]:
         base = array.base
@@ -98,6 +105,7 @@ class _Writer:
 
 class _Reader:
     def __init__(self) -> None:
+        self.changes: set[str] = set()
         self._met: dict[int, Any] = {}
 
     def value(self, node: Any) -> Any:
@@ -137,16 +145,48 @@ class _Reader:
                 return _find(name)
             case ["member", name, member]:
                 return _find(name)[member]
-            case ["record", name, items]:
-                return _find(name)._make(map(self.value, items))
-            case ["struct", name, fields] if issubclass(_find(name), msgspec.Struct):
-                return _find(name)(**{key: self.value(field) for key, field in fields.items()})
+            case ["record", name, items]:  # Trundle 0.1.0 left out the names of a NamedTuple's fields
+                kind = _find(name)
+                if len(items) > len(kind._fields):
+                    raise TypeError(f"{kind.__name__} has lost a field")
+                return kind(**self._fitted(kind, kind._fields, dict(zip(kind._fields, items, strict=False))))
+            case ["struct", name, fields] if (declared := _record_fields(_find(name))) is not None:
+                return _find(name)(**self._fitted(_find(name), declared, fields))
             case ["object", name, fields]:
-                self._met[number] = made = object.__new__(_find(name))  # its fields may lead back to it
-                for key, field in fields.items():
-                    object.__setattr__(made, key, self.value(field))
-                return made
+                return self._object(number, _find(name), fields)
         raise ValueError(f"unknown kind {parts[0]!r}")
+
+    def _object(self, number: int, kind: Any, nodes: dict[str, Any]) -> Any:
+        self._met[number] = made = object.__new__(kind)  # its fields may lead back to it
+        if dataclasses.is_dataclass(made):
+            declared = dataclasses.fields(made)
+            values = self._fitted(kind, tuple(field.name for field in declared), nodes)
+            values |= {field.name: _default(kind, field) for field in declared if field.name not in values}
+        else:
+            values = {name: self.value(node) for name, node in nodes.items()}
+        for name, value in values.items():
+            object.__setattr__(made, name, value)
+        return made
+
+    def _fitted(self, kind: Any, declared: tuple[str, ...], nodes: dict[str, Any]) -> dict[str, Any]:
+        """Lost fields are read too, since they may hold something that is shared."""
+        values = {name: self.value(node) for name, node in nodes.items()}
+        for name in values.keys() ^ declared:
+            self.changes.add(f"{kind.__name__} has {'lost' if name in values else 'gained'} {name}")
+        return {name: value for name, value in values.items() if name in declared}
+
+
+def _record_fields(kind: Any) -> tuple[str, ...] | None:
+    """Of a NamedTuple or a Struct. These are made whole, and cannot be filled in."""
+    return getattr(kind, "_fields" if issubclass(kind, tuple) else "__struct_fields__", None)
+
+
+def _default(kind: Any, field: "dataclasses.Field[Any]") -> Any:
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    if field.default is dataclasses.MISSING:
+        raise TypeError(f"{kind.__name__} has gained {field.name}, which has no default")
+    return field.default
 
 
 def _is_huge(value: Any) -> bool:

@@ -1,12 +1,15 @@
 """Recordings as MCAP files. They have no index, so one that a kill cut short reads like any other."""
 
 import contextlib
+import functools
+import hashlib
 import importlib.metadata
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from trundle import controller
 from trundle.hal.errors import BadInput
 from trundle.tools.files import check_writable, naming, read_start
 from trundle.tools.recording.messages import TOPICS, VERSION, Message, Tick, decode, encode
@@ -22,6 +25,13 @@ def previous(path: Path) -> Path:
 
 def release() -> str:
     return importlib.metadata.version("trundle")
+
+
+@functools.cache
+def controller_sha256() -> str:
+    """Of its source. A checkout changes under one release's number."""
+    sources = sorted(Path(controller.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def check_destination(path: Path) -> None:
@@ -47,7 +57,8 @@ class Writer:
             self._file = path.open("wb")
             self._mcap = writer.Writer(self._file, index_types=writer.IndexType.NONE)
             self._mcap.start(library=f"trundle {release()}")
-            self._mcap.add_metadata(_ABOUT, {"version": str(VERSION), "release": release()})
+            about = {"version": str(VERSION), "release": release(), "controller_sha256": controller_sha256()}
+            self._mcap.add_metadata(_ABOUT, about)
             self._channels = {kind: self._mcap.register_channel(it, "json", 0) for kind, it in TOPICS.items()}
 
     @property
@@ -82,10 +93,16 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, path: Path, on_progress: Callable[[int], None] = lambda read_bytes: None) -> None:
-        self._path, self._on_progress = path, on_progress
+    def __init__(
+        self, path: Path, on_progress: Callable[[int], None] = lambda read_bytes: None, since_s: float = 0.0
+    ) -> None:
+        """What was written before `since_s`, counted from the first tick, is passed over unread."""
+        self._path, self._on_progress, self._since_ns = path, on_progress, since_s * 1e9
+        self.decode = decode  # may be changed between messages
         self.release = "unknown"
+        self.same_controller = False  # was it made by this very code?
         self.complete = False  # known once every message has been read
+        self._first_ns: int | None = None
 
     def __iter__(self) -> Iterator[Message]:
         with naming(self._path):
@@ -103,31 +120,43 @@ class Reader:
 
     def _messages(self) -> Iterator[Message]:
         from mcap import records
-        from mcap.stream_reader import StreamReader, breakup_chunk
 
         topics: dict[int, str] = {}
         ours = False
+        for record in self._records():
+            if isinstance(record, records.Message):
+                if not ours:
+                    raise BadInput("is an MCAP file, but not one that trundle run wrote")
+                topic = topics[record.channel_id]
+                if self._first_ns is None and topic == TOPICS[Tick]:
+                    self._first_ns = record.log_time
+                if not self._is_early(record.log_time) and (message := self.decode(topic, record.data)):
+                    yield message
+            elif isinstance(record, records.Channel):
+                topics[record.id] = record.topic
+            elif isinstance(record, records.Metadata) and record.name == _ABOUT:
+                ours, self.release = True, record.metadata["release"]
+                self.same_controller = record.metadata.get("controller_sha256") == controller_sha256()
+                if int(record.metadata["version"]) > VERSION:
+                    raise BadInput(f"is from Trundle {self.release}, which is later. Upgrade Trundle")
+
+    def _records(self) -> Iterator[object]:
+        from mcap.records import Chunk
+        from mcap.stream_reader import StreamReader, breakup_chunk
+
         with self._path.open("rb") as file:
             stream = StreamReader(_Exact(file), emit_chunks=True, record_size_limit=MAX_CHUNK_BYTES)  # type: ignore[arg-type]
-            for outer in stream.records:
-                if isinstance(outer, records.Metadata) and outer.name == _ABOUT:
-                    ours, self.release = True, outer.metadata["release"]
-                    if int(outer.metadata["version"]) > VERSION:
-                        raise BadInput(f"is from Trundle {self.release}, which is later. Upgrade Trundle")
+            for record in stream.records:
                 self._on_progress(file.tell())
-                inner = [outer]
-                if isinstance(outer, records.Chunk):
-                    if outer.uncompressed_size > MAX_CHUNK_BYTES:
-                        raise ValueError("a chunk is too large")
-                    inner = breakup_chunk(outer, validate_crc=True)
-                for record in inner:
-                    if isinstance(record, records.Channel):
-                        topics[record.id] = record.topic
-                    elif isinstance(record, records.Message):
-                        if not ours:
-                            raise BadInput("is an MCAP file, but not one that trundle run wrote")
-                        if message := decode(topics[record.channel_id], record.data):
-                            yield message
+                if not isinstance(record, Chunk):
+                    yield record
+                elif record.uncompressed_size > MAX_CHUNK_BYTES:
+                    raise ValueError("a chunk is too large")
+                elif self._first_ns is None or not self._is_early(record.message_end_time):
+                    yield from breakup_chunk(record, validate_crc=True)
+
+    def _is_early(self, time_ns: int) -> bool:
+        return self._since_ns > 0 and (self._first_ns is None or time_ns - self._first_ns < self._since_ns)
 
 
 class _Torn(Exception):

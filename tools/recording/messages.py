@@ -59,8 +59,21 @@ class Crash(NamedTuple):
     traceback: str
 
 
+class _Moment(msgspec.Struct):
+    now_s: float
+
+
+class _Outline(msgspec.Struct):
+    number: int
+    inputs: _Moment
+    fault: str | None = None
+    crash: str | None = None
+
+
 Message = Start | Checkpoint | Tick | Adopted | Table | Crash
 TOPICS: dict[Any, str] = {kind: f"/{kind.__name__.lower()}" for kind in typing.get_args(Message)}
+_KINDS = {topic: kind for kind, topic in TOPICS.items()}
+_OUTLINE = msgspec.json.Decoder(_Outline)
 
 
 def encode(message: Message) -> bytes:
@@ -69,11 +82,15 @@ def encode(message: Message) -> bytes:
 
 def decode(topic: str, data: bytes) -> Message | None:
     """None for a topic from a later release."""
-    for kind, known in TOPICS.items():
-        if topic == known:
-            message: Message = _builder(kind)(msgspec.json.decode(data))
-            return message
-    return None
+    return _builder(_KINDS[topic])(msgspec.json.decode(data)) if topic in _KINDS else None
+
+
+def skim(topic: str, data: bytes) -> Message | None:
+    """As `decode`, and ten times as fast, but a tick has only its number, time, fault and crash."""
+    if _KINDS.get(topic) is not Tick:
+        return decode(topic, data)
+    tick = _OUTLINE.decode(data)
+    return Tick(tick.number, Inputs(tick.inputs.now_s), fault=tick.fault, crash=tick.crash)
 
 
 def _plain(value: Any) -> Any:
