@@ -32,8 +32,11 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         motors: ClosedLoop | OpenLoop,
         bypass: OpenLoop | None = None,
         wiring: Wiring = NO_SENSORS,
+        baud: int = codec.BAUD,
     ) -> None:
         """`bypass` drives a board with encoders while a trim asks for open loop."""
+        # The firmware greets with the baud that it was built for. A board with native USB works at any.
+        self._greetings = {b"%d" % baud, b"%d" % codec.BAUD}
         self._bypass = bypass
         self._wiring = wiring
         self._wheel_base_m = wheel_base_m
@@ -125,7 +128,7 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         return reading
 
     def _greet(self, lines: list[bytes], now_s: float) -> None:
-        if b"%d" % codec.BAUD in lines:
+        if self._greetings.intersection(lines):
             self._greeted = True
         elif codec.OK in lines or now_s - self._asked_s >= GREET_EVERY_S:
             # An OK means that our greeting completed someone's torn motor command.

@@ -26,6 +26,7 @@ class Board:
     encoder_signs: tuple[int, int] = (1, 1)  # 0 for a missing encoder, -1 for a reversed one
     top_speed_m_s: float = 0.6
     start_pwm: int = 40
+    baud: int = BAUD
     boot_s: float = 1.0  # deaf for this long after the port is opened
     use_base: bool = True  # the stock firmware ships without it
     has_raw_pwm: bool = True  # only a fork has `o`
@@ -71,10 +72,8 @@ class _Wheel:
 
 
 class ArduinoEmulator:
-    baud = BAUD
-
     def __init__(self, board: Board, mover: Mover) -> None:
-        self.board = board
+        self.board, self.baud = board, board.baud
         self._mover = mover
         self._now_s: float | None = None
         self._power_up(-math.inf)
@@ -122,7 +121,7 @@ class ArduinoEmulator:
         head, first, rest = [*line.split(b" ", 2), b"", b""][:3]
         command, arguments = head[-1:], (_atoi(first), _atoi(rest.replace(b" ", b"")))
         if command == b"b":
-            return b"%d" % BAUD
+            return b"%d" % self.baud
         if command in (b"a", b"d", b"p"):
             value = self.board.read_pin(command, arguments[0])
             if command == b"d" and arguments[0] in set(self.board.switch_pins) - self._pulled_up:

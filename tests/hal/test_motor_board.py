@@ -51,6 +51,15 @@ def test_wheels_turn_at_the_speeds_asked_for(motors):
     assert (b"o " in cable.sent) == isinstance(motors, OpenLoop)
 
 
+@pytest.mark.parametrize("baud", [19200, 115200])
+def test_firmware_that_was_built_for_another_baud_greets_with_that_number(baud):
+    bench = Bench(NAVIGATE.replace("counts_per_m", f"baud = {baud}\ncounts_per_m")).boot()
+    bench.order("goto", (250, 60))
+    bench.until(lambda: bench.devices["robot"].pwm != (0, 0))
+    assert Cable(boot_s=0, baud=baud).raw(b"b\r") == b"%d\r\n" % baud
+    assert bench.devices["robot"].baud == baud
+
+
 def test_encoders_give_metres_and_wrap():
     cable = Cable()
     cable.run(2)

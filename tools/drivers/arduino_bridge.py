@@ -55,12 +55,14 @@ class RobotKeys(RobotSection, frozen=True, kw_only=True):
 def open_robot(keys: RobotKeys, make_port: PortMaker) -> ArduinoBridge:
     port, open_loop = make_port(keys.port, keys.baud), OpenLoop(keys.top_speed_m_s, keys.start_pwm)
     if keys.counts_per_m:
-        return ArduinoBridge(port, keys.wheel_base_m, ClosedLoop(keys.counts_per_m), open_loop, keys.wiring)
-    return ArduinoBridge(port, keys.wheel_base_m, open_loop)
+        closed_loop = ClosedLoop(keys.counts_per_m)
+        return ArduinoBridge(port, keys.wheel_base_m, closed_loop, open_loop, keys.wiring, keys.baud)
+    return ArduinoBridge(port, keys.wheel_base_m, open_loop, baud=keys.baud)
 
 
 def emulate_robot(keys: RobotKeys, chassis: Chassis) -> ArduinoEmulator:
     signs = (1, 1) if keys.counts_per_m else (0, 0)
     board = Board(keys.wheel_base_m, keys.counts_per_m or 0.0, signs, keys.top_speed_m_s, keys.start_pwm)
     board.read_pin, board.switch_pins = sensor_pins(keys.wiring, chassis.feel), keys.bump_pins
+    board.baud = keys.baud
     return ArduinoEmulator(board, chassis.move)
