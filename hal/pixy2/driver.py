@@ -37,7 +37,8 @@ class Pixy2(SerialDevice[Frame]):
 
     def _exchange(self, received: bytes, now_s: float) -> Frame | None:
         frame = None
-        packets = self._decoder.feed(received)
+        asked = self._asked_s > -math.inf  # what comes before that is of unknown age
+        packets = self._decoder.feed(received) if asked else []
         for packet in packets:
             frame = self._take(packet) or frame
         if packets or now_s - self._asked_s > REPLY_LIMIT_S:
@@ -76,7 +77,8 @@ class Pixy2(SerialDevice[Frame]):
         if not new:
             return None
         self._last = block = new[0]
-        self._look_alikes = [it for it in ours if it is not block]
+        # Any nearer may be a piece of the marker itself, split by glare, and would then hide it for good.
+        self._look_alikes = [it for it in ours if _apart_px(it, block) > 2 * STILL_PX]
         return Sighting(block.x_px, block.y_px, -math.radians(block.angle_deg + 180 * self._marker.backwards))
 
 

@@ -122,3 +122,25 @@ def test_a_look_alike_is_not_taken_for_the_robot_while_that_is_hidden():
     camera = Pixy2Emulator(codec.parse_marker("12"), look)
     seen = [frame.sighting and frame.sighting[:2] for frame in frames(camera, seconds=3.5)]
     assert (set(seen), seen[-1]) == ({(50, 50), None}, (50, 50))
+
+
+def test_replies_that_an_earlier_program_asked_for_are_no_frame():
+    clock = VirtualClock()
+    port = WirePort("the port", Script(b""), clock)
+    driver = Pixy2(port, codec.parse_marker("12"))
+    port.wire.stray(packet(0x0D, struct.pack("<HH", 316, 208)) + packet(0x21, block(0x0A, 100, 50, 0)))
+    clock.sleep_until(0.1)
+    assert driver.poll(0.1) is None
+
+
+def test_a_marker_that_glare_splits_for_a_moment_is_still_seen_afterwards():
+    looks = []
+
+    def look():
+        looks.append(None)
+        split = 60 < len(looks) < 70
+        camera.other_blocks = [codec.Block(0o12, 100, 55, 20, 4, 0, 2, 9)] if split else []
+        return Sighting(100, 50, 0.0)
+
+    camera = Pixy2Emulator(codec.parse_marker("12"), look)
+    assert frames(camera, seconds=2)[-1].sighting == (100, 50, 0.0)
