@@ -6,15 +6,17 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomli_w
 
 from tests.bench import NAVIGATE, SIMULATED
 from tests.processes import COMMAND, wait_for
+from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import STOP
 from trundle.hal.link.driver import LinkRobot
 from trundle.tools.drivers.registry import SIM, drivers_for
 from trundle.tools.hil import contract
-from trundle.tools.hil.backends import connect
-from trundle.tools.hil.catalogue import BUILT_IN, VIDEO
+from trundle.tools.hil.backends import config_of, connect
+from trundle.tools.hil.catalogue import BUILT_IN, VIDEO, Backend
 from trundle.tools.hil.robot import RobotUnderTest
 from trundle.tools.jobs import JOBS
 
@@ -117,6 +119,20 @@ def test_what_is_not_one_real_robot_is_refused(run_pytest, tmp_path, extra, word
     (tmp_path / "mine.toml").write_text(SIMULATED)
     code, out = run_pytest(*CONTRACT, "--trundle-hardware=mine.toml", *extra)
     assert code == pytest.ExitCode.USAGE_ERROR and words in out, out
+
+
+@pytest.mark.parametrize(
+    ("kind", "device", "words"),
+    [
+        ("hardware", {"camera": {"driver": "pixy2", "port": "p"}}, "no robot"),
+        ("emulated", {"robot": {"driver": "roomba", "port": "p"}}, "network"),
+    ],
+)
+def test_a_node_of_a_network_that_cannot_be_tested_is_refused(tmp_path, kind, device, words):
+    path = tmp_path / "node.toml"
+    path.write_text(tomli_w.dumps({"job": "navigate", "flash": "f", "network": {"name": "a"}, **device}))
+    with pytest.raises(BadInput, match=words):
+        config_of(Backend(kind, "node", path))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -15,10 +16,10 @@ from trundle.hal.errors import BadInput
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.video.stream import HOST, Stream
-from trundle.tools.config import Config, parse_config, read_toml
+from trundle.tools.config import Config, locate, parse_config, read_toml
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM, camera_driver, robot_driver
-from trundle.tools.files import naming, read_text, write_whole
+from trundle.tools.files import naming, read_text, require_plain, write_whole
 from trundle.tools.jobs import Rig, kit
 from trundle.tools.running.channel import claim
 from trundle.tools.running.process import background_log, on_ending_signal
@@ -40,9 +41,16 @@ def emulators(config: Config, rig: Rig) -> dict[str, Emulator]:
     return devices
 
 
+def refuse_node(config: Config, path: Path) -> None:
+    if config.network:
+        raise BadInput(
+            f"{path} is a node of a network, and cannot be emulated alone. Try trundle demo network."
+        )
+
+
 def emulate(path: Path, job: str, seed: int, for_s: float) -> dict[str, Any]:
     """Serve until a signal or the time limit, and return where the robot truly ended."""
-    ready_path, data = _ready_config(path, job)
+    ready_path, data, unwritten = _ready_config(path, job)
     config, rng = parse_config(data, ready_path), np.random.default_rng(seed)
     rig = kit(config.job).emulated_rig(config, rng)
     endings: list[str] = []
@@ -58,7 +66,7 @@ def emulate(path: Path, job: str, seed: int, for_s: float) -> dict[str, Any]:
                 stream := stack.enter_context(contextlib.closing(_stream(config.camera, rig, rng)))
             )
             data["camera"]["source"] = stream.url
-        if ready_path != path or not path.exists():
+        if unwritten:
             write_whole(ready_path, (HEADER + tomli_w.dumps(data)).encode())
         log.info("Ready. In another terminal: trundle run %s", ready_path)
         end_s = time.monotonic() + for_s
@@ -104,30 +112,46 @@ def _stream_port(source: object) -> int | None:
     return int(ours[1]) if ours and 0 < int(ours[1]) < 2**16 else None
 
 
-def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any]]:
-    """A missing file is written, and one of ours is reused. A user's own gets a twin, and is left alone."""
-    if not path.exists():
-        ready_path, data = path, dict(kit(job).EMULATED_EXAMPLE)
-    else:
-        ready_path, data = path.with_suffix(".emulated.toml"), read_toml(path)
-        if parse_config(data, path).robot.driver == SIM:
-            raise BadInput(f'{path} uses the "sim" driver, which needs no emulator. Run it with trundle run.')
-        if "port" not in data.get("robot", {}):
-            raise BadInput(f"{path} has no robot on a serial port to emulate. Give a config that has one.")
-        source = data.get("camera", {}).get("source")
-        our_robot = Path(data["robot"]["port"]).name == _link_path(path, "robot").name
-        if our_robot and (source is None or _stream_port(source)):
-            return path, data
-        if ready_path.exists() and not read_text(ready_path).startswith(HEADER):
-            raise BadInput(f"{ready_path} exists, and trundle emulate did not write it. Move it away.")
+def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
+    """Its path, its contents, and whether they are yet to be written.
+
+    A missing file is written, and one of ours is reused. A user's own gets a twin, and is left alone.
+    """
+    if not os.path.exists(path):
+        with naming(path):
+            require_plain(path)
+            if (meant := path.with_suffix(".toml")).exists():  # the two would share an image
+                raise BadInput(f"does not exist. Did you mean {meant}? If not, choose another name")
+        return path, _on_emulators(kit(job).EMULATED_EXAMPLE, path), True
+    data = read_toml(path)
+    config = parse_config(data, path)
+    if config.robot.driver == SIM:
+        raise BadInput(f'{path} uses the "sim" driver, which needs no emulator. Run it with trundle run.')
+    if "port" not in data.get("robot", {}):
+        raise BadInput(f"{path} has no robot on a serial port to emulate. Give a config that has one.")
+    refuse_node(config, path)
+    port, link = Path(locate(data["robot"]["port"], path)), _link_path(path, "robot")
+    source = data.get("camera", {}).get("source")
+    if port.name == link.name and (source is None or _stream_port(source)):
+        if os.path.realpath(port.parent) == os.path.realpath(link.parent):
+            return path, data, False
+        if read_text(path).startswith(HEADER):  # its folder has been moved, or copied
+            return path, _on_emulators(data, path), True
+    twin = path.with_suffix(".emulated.toml")
+    if os.path.exists(twin) and not read_text(twin).startswith(HEADER):
+        raise BadInput(f"{twin} exists, and trundle emulate did not write it. Move it away.")
+    return twin, _on_emulators(data, twin), True
+
+
+def _on_emulators(data: dict[str, Any], ready_path: Path) -> dict[str, Any]:
     # Its own image: what an emulated robot learns must not reach the real one's.
-    data["flash"] = ready_path.with_suffix(".flash").name
+    data = data | {"flash": ready_path.with_suffix(".flash").name}
     for section in ("robot", "camera"):
         if "source" in data.get(section, {}):  # the real one, and any password in it, is not copied
             data[section] = data[section] | {"source": f"http://{HOST}/video"}
         elif section in data:
             data[section] = data[section] | {"port": str(_link_path(ready_path, section))}
-    return ready_path, data
+    return data
 
 
 def _link_path(config_path: Path, section: str) -> Path:

@@ -20,12 +20,13 @@ from trundle.sim.emulators.roomba_cycles import Homing
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.sim.video.stream import Stream
-from trundle.tools.bringup.emulate import emulators
+from trundle.tools.bringup.emulate import emulators, refuse_node
 from trundle.tools.config import Config, load_config, parse_config
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.hil.catalogue import Backend
 from trundle.tools.jobs import Rig, kit
+from trundle.tools.network.keys import REMOTE
 from trundle.tools.running.devices import open_devices
 
 
@@ -121,6 +122,10 @@ def config_of(backend: Backend) -> Config:
     config = load_config(backend.config)
     if config.robot.driver == SIM:
         raise BadInput(f'{backend.config} uses the "sim" driver. Name a real robot\'s config, or none.')
+    if config.robot.driver == REMOTE:
+        raise BadInput(f"{backend.config} has no robot to test. Name the config of the robot's node.")
+    if backend.kind == "emulated":
+        refuse_node(config, backend.config)
     return config
 
 
