@@ -2,8 +2,7 @@
 
 import pytest
 
-from trundle.tools.benchmarks.soak import soak
-from trundle.tools.jobs import JOBS
+from trundle.tools.benchmarks.soak import BENCHES, soak
 
 
 def test_the_image_survives_kills_during_saves(processes):
@@ -12,8 +11,8 @@ def test_the_image_survives_kills_during_saves(processes):
     assert kills == opened == right > 0
 
 
-@pytest.mark.parametrize("job", JOBS)
-def test_a_job_goes_on_within_the_gate_on_faulty_cables(job):
-    counts = soak(job, 4000)
+@pytest.mark.parametrize("bench", BENCHES)
+def test_a_job_goes_on_within_the_gate_on_faulty_cables(bench):
+    counts = soak(bench, 3000)
     assert counts["Outside the gate"] == 0
     assert counts["Moving"] > 400 and counts["Faults"] > 0

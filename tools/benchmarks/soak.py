@@ -1,4 +1,4 @@
-"""A million ticks of each job through its real drivers, on cables that keep failing, in virtual time."""
+"""A million ticks of each job through each real driver, on cables that keep failing, in virtual time."""
 
 import random
 import resource
@@ -22,13 +22,19 @@ from trundle.sim.emulators.wire import WirePort
 from trundle.tools.benchmarks import Table
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config import parse_config
-from trundle.tools.jobs import JOBS, kit
+from trundle.tools.hil.catalogue import BUILT_IN, Backend
+from trundle.tools.jobs import kit
 from trundle.tools.recording.recorder import Recorder
 from trundle.tools.running.devices import open_devices
 from trundle.tools.running.forks import FORK
 from trundle.tools.running.wiring import make_controller
 from trundle.tools.store.policies import factory_policy
 
+BENCHES = {
+    backend.label: backend
+    for backend in BUILT_IN
+    if backend.label in ("arduino-pixy2", "link-navigate", "roomba", "link-sweep")
+}
 TROUBLE_EVERY_TICKS = 500  # on average, in a bad spell
 SPELL_TICKS = 50_000  # bad and calm by turns, or no sweep would ever reach its end
 ORDER_EVERY_TICKS = 25
@@ -37,16 +43,16 @@ STUCK_TICKS = 3000  # without motion, after which someone would put the robot ba
 
 def measure(quick: bool) -> Iterator[Table]:
     rows = []
-    for job in JOBS:
+    for bench in BENCHES:
         with ProcessPoolExecutor(1, FORK) as pool:  # so that memory is its own
-            rows.append(pool.submit(soak, job, 10_000 if quick else 1_000_000).result())
+            rows.append(pool.submit(soak, bench, 10_000 if quick else 1_000_000).result())
     yield Table("A long run on faulty cables", list(rows[0]), [list(row.values()) for row in rows])
 
 
-def soak(job: str, ticks: int) -> dict[str, Any]:
+def soak(bench: str, ticks: int) -> dict[str, Any]:
     """A crash is an exception out of here."""
     with tempfile.TemporaryDirectory(prefix="trundle-") as folder:
-        run = _Run(job, Path(folder))
+        run = _Run(BENCHES[bench], Path(folder))
         peaks_mb = []
         with open_devices(run.config, run.world_rng, lambda path, _: run.ports[Path(path).name]) as devices:
             loop = Loop(run.controller, *devices, run.clock)
@@ -58,7 +64,7 @@ def soak(job: str, ticks: int) -> dict[str, Any]:
                     peaks_mb.append(f"{peak / (1e6 if sys.platform == 'darwin' else 1e3):.1f}")
         run.recorder.close()
     return {
-        "Job": job,
+        "Job": run.config.job,
         "Drivers": ", ".join(keys.driver for keys in (run.config.robot, run.config.camera) if keys),
         "Ticks": ticks,
         **{
@@ -70,10 +76,11 @@ def soak(job: str, ticks: int) -> dict[str, Any]:
 
 
 class _Run:
-    def __init__(self, job: str, folder: Path) -> None:
-        data = {"flash": "robot.flash", **kit(job).EMULATED_EXAMPLE}
-        data |= {name: data[name] | {"port": name} for name in ("robot", "camera") if name in data}
+    def __init__(self, backend: Backend, folder: Path) -> None:
+        assert isinstance(backend.config, dict)
+        data = {"flash": "robot.flash", **backend.config}
         self.config = parse_config(data, folder / "robot.toml")
+        job = self.config.job
         policy = factory_policy(kit(job).factory_name(self.config))
         self.controller = make_controller(self.config, policy, {}, 0)
         self.recorder = Recorder(self.controller, data, {}, policy, 0, folder / "robot.fault.mcap")
