@@ -101,10 +101,13 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
             raise BadInput(
                 f'{path}: a camera must see the robot that is driven. Make both drivers "sim", or neither.'
             )
+    flash = Path(locate(file.flash, path))
+    if not flash.name or flash == path.absolute():
+        raise BadInput(f'{path}: flash: the image needs a name of its own, such as "robot.flash".')
     job_keys = _located(convert(data.get(file.job, {}), job_kit.JobKeys, f"{path}: [{file.job}]"), path)
     config = Config(
         file.job,
-        Path(locate(file.flash, path)),
+        flash,
         robot,
         camera,
         file.learning,

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -32,8 +33,9 @@ def read_start(path: Path, most_bytes: int) -> bytes:
 
 def require_plain(path: Path) -> None:
     """Opening a pipe or a serial port by mistake would hang, or reset a board."""
-    if path.exists() and not path.is_file():
-        raise BadInput("is a folder or a device, not a file")
+    with contextlib.suppress(FileNotFoundError):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise BadInput("is a folder or a device, not a file")
 
 
 def read_text(path: Path) -> str:

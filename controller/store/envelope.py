@@ -1,6 +1,6 @@
 """The wrapper round every stored thing: a name, a format version, a length and a checksum.
 
-docs/formats.md gives the bytes.
+docs/flash.md gives the bytes.
 """
 
 import struct

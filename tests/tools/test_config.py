@@ -58,6 +58,8 @@ def test_one_word_for_each_device_swaps_the_simulator_in(load):
         ('marker = "12"', "ring = { center = [1, 2], outer = 90 }", "Did you mean 'centre'"),
         ('marker = "12"', "ring = { centre = [1, 2], inner = 90, outer = 90 }", "outer radius"),
         ('"12"', '"19"', "digits from 1 to 7"),
+        ('"robot.flash"', '"/"', "name of its own"),
+        ('"robot.flash"', '"robot.toml"', "name of its own"),
         ("wheel_base_m = 0.20", "", "wheel_base_m"),
         ("0.20", "200", "wheel_base_m"),
         ("0.20", "9" * 5000, "not valid TOML"),
@@ -92,3 +94,7 @@ def test_another_encoding_is_named(load):
 def test_a_ring_outside_the_picture_is_refused(cli):
     Path("r.toml").write_text(SIMULATED + "ring = { centre = [160, 1100], outer = 100 }")
     cli("run", "r.toml", "--for", 0).assert_refused("outside the 640 x 480 picture")
+
+
+def test_an_empty_target_is_refused_before_it_is_sent(cli):
+    cli("send", "r.toml", "goto", "").assert_refused("not a point")

@@ -91,6 +91,25 @@ def test_a_damaged_image_is_reported_and_left_as_it_is(cli, contents):
     assert Path("r.flash").read_bytes() == contents
 
 
+@pytest.mark.parametrize("size_bytes", [300_000, 3_000_000])
+def test_an_image_that_was_copied_in_part_is_called_that(cli, size_bytes):
+    write("a.policy", 1)
+    cli("flash", "a.policy", "r.flash")
+    Path("cut.flash").write_bytes(Path("r.flash").read_bytes()[:size_bytes])
+    cli("inspect", "cut.flash").assert_refused("not a whole flash image", size_bytes)
+
+
+@pytest.mark.parametrize("name", ["loop", "x" * 300], ids=["a link to itself", "too long"])
+def test_a_name_that_cannot_be_looked_up_is_refused_in_one_line(cli, name):
+    write("a.policy", 1)
+    cli("flash", "a.policy", "r.flash")
+    Path("loop").symlink_to("loop")
+    cli("flash", "a.policy", name).assert_refused(name)
+    cli("export", "r.flash", name).assert_refused(name)
+    cli("eval", "navigate", "--policy", name).assert_refused(name)
+    assert Path("loop").is_symlink()
+
+
 def test_swapped_arguments_destroy_nothing(cli):
     write("a.policy", 1)
     cli("flash", "a.policy", "r.flash")

@@ -75,9 +75,8 @@ def send(
         raise BadInput(f"Unknown order {verb!r}. {suggest(verb, VERBS)}")
     if (verb == "goto") != (point is not None):
         raise BadInput("goto takes a point, such as goto 120,80, and the other orders take none.")
-    order = convert(
-        {"verb": verb, "source": "trundle send", **(parse_target(point) if point else {})}, Order, verb
-    )
+    target = {} if point is None else parse_target(point)
+    order = convert({"verb": verb, "source": "trundle send", **target}, Order, verb)
     try:
         answer = channel.send(config, order)
     except channel.NoAnswer as error:

@@ -1,5 +1,6 @@
 """Commands on policies and flash images."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -34,7 +35,7 @@ def flash(policy: PolicyPath, where: ImageOrUrl, as_json: Json = False) -> None:
     if remote := _remote(where):
         show(remote.install(new), as_json)
         return
-    missing = not image.exists()
+    missing = not os.path.exists(image)
     if missing:
         create_image(image, new, on_trial=True)
     with open_image(image, write=True) as opened:

@@ -1,6 +1,7 @@
 """What the jobs' tools share: checking a policy against its method, and finding the one that is named."""
 
 import dataclasses
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Protocol
@@ -60,6 +61,6 @@ def policy_or_baseline(methods: Methods, name: str | None) -> tuple[Policy | Non
     """What `--policy` names: a file, a baseline, or neither if it was left out."""
     if name is None or name in methods.BASELINES:
         return None, name
-    if not Path(name).exists():
+    if not os.path.exists(name):
         raise BadInput(f"{name} is neither a file nor a baseline. {suggest(name, methods.BASELINES)}")
     return read_policy(Path(name), methods.JOB), None

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from trundle.controller.store import slots
 from trundle.controller.store.policy import MAGIC, MAX_POLICY_BYTES, Policy, decode_policy, encode_policy
-from trundle.controller.store.slots import IMAGE_BYTES
 from trundle.hal.errors import BadInput
 from trundle.tools.files import check_replaceable, naming, read_start, write_whole
 from trundle.tools.jobs import JOBS, kit
@@ -24,9 +24,10 @@ def usable(policy: Policy, job: str | None) -> Policy:
 
 
 def is_image(path: Path) -> bool:
-    """An image's first slot may be half written, so it is known by its size."""
+    """An image's first slot may be half written, so it is also known by its size."""
     with naming(path):
-        return not read_start(path, len(MAGIC)).startswith(MAGIC) and path.stat().st_size == IMAGE_BYTES
+        start = read_start(path, len(MAGIC))
+        return start == slots.MAGIC or (start != MAGIC and path.stat().st_size == slots.IMAGE_BYTES)
 
 
 def read_policy(path: Path, job: str | None = None) -> Policy:

@@ -32,11 +32,12 @@ log = logging.getLogger(__name__)
 
 
 class _Keys(msgspec.Struct):
+    """Without occupied_thresh: occupied and unknown space are both solid."""
+
     image: Location
     resolution: Annotated[float, Meta(ge=0.001, le=1.0)]
     origin: tuple[float, float, float]
     free_thresh: Share = UNKNOWN_OCCUPANCY
-    occupied_thresh: Share = 0.65
     negate: bool | int = False
     mode: str = "trinary"
 
