@@ -23,8 +23,12 @@ from trundle.hal.errors import BadInput
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
-# Without reference counting, passing a tuple of arrays to a kernel costs nothing.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {
+    "_nrt": False,  # without reference counting, arrays are passed for nothing
+    "error_model": "numpy",
+    "forceinline": True,  # a call would copy every field of its tuples, which is a third of a step or more
+    "no_cfunc_wrapper": True,  # nothing calls a kernel from C, and the wrapper takes time to compile
+}
 _registered: set[FunctionType] = set()
 
 
@@ -90,9 +94,9 @@ def _reachable(kernel: FunctionType, found: dict[FunctionType, None]) -> dict[Fu
 
 
 def _source_hash(kernels: dict[FunctionType, None]) -> str:
-    """Of every file in the kernels' folders, since constants are compiled in as well."""
+    """Of the options, and of every file in the kernels' folders, since constants are compiled in as well."""
     folders = {Path(inspect.getfile(sys.modules[kernel.__module__])).parent for kernel in kernels}
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(repr(_OPTIONS).encode())
     for path in sorted(path for folder in folders for path in folder.glob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
