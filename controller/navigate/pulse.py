@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from trundle.controller.geometry import wrap
@@ -74,14 +73,12 @@ class Pulse:
 
     def _half_turned_s(self, before: Sighting, after: Sighting) -> float:
         """Counting the sightings short of halfway is steadier, under noise, than finding the first beyond."""
-        half_rad, turned_rad = (
-            (before.heading_rad + after.heading_rad) / 2,
-            after.heading_rad - before.heading_rad,
-        )
+        half_rad = (before.heading_rad + after.heading_rad) / 2
+        turned_rad = after.heading_rad - before.heading_rad
         short = sum((seen.heading_rad - half_rad) * turned_rad < 0 for _, seen in self._seen)
         last = len(self._seen) - 1
         return (self._seen[max(0, short - 1)][0] + self._seen[min(last, short)][0]) / 2
 
 
 def _mean(sightings: Sequence[Sighting]) -> Sighting:
-    return Sighting(*map(fmean, zip(*sightings, strict=True)))
+    return Sighting(*(math.fsum(column) / len(column) for column in zip(*sightings, strict=True)))

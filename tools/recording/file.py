@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import importlib.metadata
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -24,7 +23,9 @@ def previous(path: Path) -> Path:
 
 
 def release() -> str:
-    return importlib.metadata.version("trundle")
+    from importlib.metadata import version  # 1.5 MB, which a run that writes no recording is spared
+
+    return version("trundle")
 
 
 @functools.cache
