@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from trundle.hal.errors import BadInput
+from trundle.hal.errors import BadInput, DeviceError
 from trundle.tools import commands
 from trundle.tools.commands import groups
 from trundle.tools.commands.common import Unfinished, printable
@@ -83,7 +83,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.exit(130)
     except BadInput as error:
         _fail(str(error), 2)
-    except Unfinished as error:
+    except (Unfinished, DeviceError) as error:
         _fail(str(error), 1)
 
 

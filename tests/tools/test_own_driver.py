@@ -141,3 +141,12 @@ def test_an_exception_in_motion_is_a_fault_that_names_its_line_and_stops(cli, wr
 def test_a_reading_from_the_wall_clock_is_a_fault(cli, write):
     path = write("import time\n" + PORTLESS.replace("RobotReading(now_s", "RobotReading(time.time()"))
     assert "at_s" in report(cli("run", path, "--start", "--json"))["fault"]
+
+
+@pytest.mark.parametrize(
+    ("error", "words"), [("DeviceError('The relay sticks.')", "The relay sticks."), ("OSError()", "line 13")]
+)
+def test_a_driver_that_cannot_stop_at_the_end_is_a_fault_in_one_line(cli, write, error, words):
+    code = PORTLESS.replace("import RobotReading", "import DeviceError, RobotReading")
+    outcome = cli("run", write(code.replace("pass", f"raise {error}")), "--for", 0)
+    assert outcome.code == 1 and words in outcome.err.splitlines()[-1]

@@ -84,7 +84,7 @@ class _Device:
             self._device.drive(drive, now_s)
 
     def close(self) -> None:
-        with _blaming(self._path, BadInput):
+        with _blaming(self._path, DeviceError):
             self._device.close()
 
 
