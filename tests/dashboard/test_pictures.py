@@ -7,7 +7,7 @@ import pytest
 from trundle.controller.learning.referee import Referee, report
 from trundle.controller.navigate import methods as navigate
 from trundle.controller.sweep import methods as sweep
-from trundle.tools.dashboard.board import MAX_TRAIL_POINTS, Board
+from trundle.tools.dashboard.board import MAX_SITE_POINTS, MAX_TRAIL_POINTS, Board
 from trundle.tools.dashboard.messages import Learned, News, Setup
 from trundle.tools.dashboard.policy_map import policy_map
 from trundle.tools.store.policies import factory_policy
@@ -57,3 +57,12 @@ def test_each_camera_of_a_network_has_its_own_bounded_path(board):
         "hall": MAX_TRAIL_POINTS,
         "den": 0,
     }
+
+
+def test_a_large_site_keeps_only_the_newest_paths(board):
+    for step in range(3200):
+        cameras = {f"room{at}": {"sighting": None} for at in range(32)} if step == 3199 else {}
+        cameras[f"room{step // 100}"] = {"sighting": {"x_px": 5.0 * step, "y_px": 1.0}}
+        board.take(News(step, {}, {}, {"cameras": cameras}))
+    kept = [x_px for it in board.cameras.values() for x_px, _ in it["path_px"]]
+    assert kept == [5.0 * step for step in range(3200 - MAX_SITE_POINTS, 3200)]

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,10 +25,13 @@ from trundle.tools.dashboard.access import Access
 from trundle.tools.dashboard.board import Board
 from trundle.tools.dashboard.floor import describe_floor
 from trundle.tools.dashboard.messages import News
+from trundle.tools.dashboard.shared import Shared
 from trundle.tools.dashboard.shelf import SOURCE, Busy, Shelf
 from trundle.tools.running import channel
+from trundle.tools.running.channel import to_json
 
 PAGE = Path(__file__).with_name("page")
+JSON = "application/json"
 SILENT_S = 2.0
 OLDEST_VIEW_S = 3.0
 HALTS = ("stop", "pause")
@@ -77,6 +82,10 @@ class _Api:
     def __init__(self, board: Board) -> None:
         self._board, self._shelf = board, Shelf(board)
         self._halted_s = -math.inf
+        self._floor, self._learning = (
+            Shared(self._draw_floor),
+            Shared(lambda: to_json(self._shelf.describe())),
+        )
 
     async def status(self, request: Request) -> Response:
         board, news = self._board, self._news()
@@ -116,22 +125,30 @@ class _Api:
             raise HTTPException(404, "The camera has given no picture.")
         return Response(self._board.jpeg, media_type="image/jpeg")
 
-    def floor(self, request: Request) -> Response:
-        if not (floor := self._news().scene.get("floor")):
-            raise HTTPException(404, "This job makes no map.")
-        return _json(describe_floor(floor))
+    async def floor(self, request: Request) -> Response:
+        return Response(await self._floor.get(), media_type=JSON)
 
-    def learning(self, request: Request) -> Response:
-        return _json(self._shelf.describe())
+    async def learning(self, request: Request) -> Response:
+        return Response(await self._learning.get(), media_type=JSON)
 
     def download(self, request: Request) -> Response:
         return Response(encode_policy(self._shelf.in_use()), media_type="application/octet-stream")
 
     async def upload(self, request: Request) -> Response:
-        return _json(await run_in_threadpool(self._shelf.install, await _body(request, MAX_POLICY_BYTES)))
+        return await self._change(partial(self._shelf.install, await _body(request, MAX_POLICY_BYTES)))
 
-    def roll_back(self, request: Request) -> Response:
-        return _json(self._shelf.roll_back())
+    async def roll_back(self, request: Request) -> Response:
+        return await self._change(self._shelf.roll_back)
+
+    async def _change(self, change: Callable[[], dict[str, Any]]) -> Response:
+        report = await run_in_threadpool(change)
+        await self._learning.forget()
+        return _json(report)
+
+    def _draw_floor(self) -> bytes:
+        if not (floor := self._news().scene.get("floor")):
+            raise HTTPException(404, "This job makes no map.")
+        return to_json(describe_floor(floor))
 
     def _news(self) -> News:
         news = self._board.news
@@ -150,5 +167,4 @@ async def _body(request: Request, most_bytes: int) -> bytes:
 
 
 def _json(content: Any, code: int = 200) -> Response:
-    encoded = msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
-    return Response(encoded, code, media_type="application/json")
+    return Response(to_json(content), code, media_type=JSON)

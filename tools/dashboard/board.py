@@ -1,7 +1,7 @@
 """All that the dashboard knows of its controller: the newest of each message, and a bounded history."""
 
 import math
-from collections import defaultdict, deque
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from trundle.controller.learning.referee import COUNT, GOOD, LEARNING, SUM
 from trundle.tools.dashboard.messages import Learned, Message, News, Picture, Setup
 
 MAX_TRAIL_POINTS = 400
+MAX_SITE_POINTS = 1200  # of all cameras together: a browser gets them ten times a second
 TRAIL_STEP_PX = 3.0
 MAX_CURVE_POINTS = 1000
 ONLY_CAMERA = ""
@@ -25,16 +26,19 @@ class Board:
         self.jpeg: bytes | None = None
         self.cameras: dict[str, dict[str, Any]] = {}
         self.curve: list[dict[str, Any]] = []
-        self._trails: defaultdict[str, deque[tuple[float, float]]] = defaultdict(
-            lambda: deque(maxlen=MAX_TRAIL_POINTS)
-        )
+        self._trails: dict[str, deque[tuple[float, float]]] = {}  # the last to have grown comes last
 
     def take(self, message: Message) -> None:
         match message:
             case News(_, status, _, scene):
                 own = {ONLY_CAMERA: {"targets_px": status.get("targets_px", [])} | scene}
                 cameras = scene.get("cameras", own if "view" in scene else {})
-                self.cameras = {name: it | {"path_px": self._trail(name, it)} for name, it in cameras.items()}
+                for name, it in cameras.items():
+                    if it["sighting"]:
+                        self._extend_trail(name, it["sighting"])
+                self.cameras = {
+                    name: it | {"path_px": list(self._trails.get(name, ()))} for name, it in cameras.items()
+                }
                 self.news = message
             case Learned():
                 self._extend_curve(self.learned or message, message)
@@ -42,13 +46,17 @@ class Board:
             case Picture(jpeg):
                 self.jpeg = jpeg
 
-    def _trail(self, name: str, scene: dict[str, Any]) -> list[tuple[float, float]]:
-        trail = self._trails[name]
-        if sighting := scene["sighting"]:
-            point_px = round(sighting["x_px"], 1), round(sighting["y_px"], 1)
-            if not trail or math.dist(trail[-1], point_px) >= TRAIL_STEP_PX:
-                trail.append(point_px)
-        return list(trail)
+    def _extend_trail(self, name: str, sighting: dict[str, float]) -> None:
+        trails, point_px = self._trails, (round(sighting["x_px"], 1), round(sighting["y_px"], 1))
+        if name in trails and math.dist(trails[name][-1], point_px) < TRAIL_STEP_PX:
+            return
+        trails[name] = trails.pop(name, deque(maxlen=MAX_TRAIL_POINTS))
+        trails[name].append(point_px)
+        if sum(map(len, trails.values())) > MAX_SITE_POINTS:
+            oldest = next(iter(trails))
+            trails[oldest].popleft()
+            if not trails[oldest]:
+                del trails[oldest]
 
     def _extend_curve(self, before: Learned, now: Learned) -> None:
         """The referee adds each episode's cost to a sum, so the change in that sum is the episode."""

@@ -14,15 +14,13 @@ MAX_PATH_POINTS = 8000  # a phone gets them again every second
 
 
 def describe_floor(floor: dict[str, Any]) -> dict[str, Any]:
-    swept = floor["swept"] > 0
-    per_cell = len(swept) // len(floor["ground"])
-    ground = floor["ground"].repeat(per_cell, 0).repeat(per_cell, 1)
-    kinds = np.select(
-        [swept, ground & chart.HAZARD > 0, ground & chart.NEAR > 0], [SWEPT, HAZARD, WALL], BLANK
-    )
-    picture, png = Image.fromarray(kinds.T[::-1].astype(np.uint8)), io.BytesIO()
+    swept, ground = floor["swept"], floor["ground"]
+    per_cell = len(swept) // len(ground)
+    kinds = np.select([ground & chart.HAZARD > 0, ground & chart.NEAR > 0], [HAZARD, WALL], BLANK)
+    kinds = np.where(swept, np.uint8(SWEPT), kinds.astype(np.uint8).repeat(per_cell, 0).repeat(per_cell, 1))
+    picture, png = Image.fromarray(kinds.T[::-1]), io.BytesIO()
     picture.putpalette(bytes.fromhex("".join(colour[1:] for _, colour in KEY)))
-    picture.save(png, "png", transparency=BLANK)
+    picture.save(png, "png", transparency=BLANK, compress_level=3)
     return {
         "corner_m": floor["corner_m"],
         "size_m": [side * chart.FINE_M for side in swept.shape],

@@ -32,6 +32,11 @@ class NoAnswer(Exception):
     """The order may not have been carried out."""
 
 
+def to_json(content: object) -> bytes:
+    """A job's status and scene may hold NumPy's numbers and arrays."""
+    return msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
+
+
 def socket_path(config_path: Path) -> Path:
     """Named after the config's path, not its contents, so that stop works while it is being edited."""
     return _private_file(config_path, ".sock")
@@ -64,7 +69,7 @@ def listen(config_path: Path, queue: OrderQueue) -> Iterator[None]:
         def handle(self) -> None:
             with contextlib.suppress(OSError):  # the sender has gone, or the tick has
                 answer = _answer(self.rfile.readline(MAX_ORDER_BYTES), queue)
-                self.wfile.write(msgspec.json.encode(answer, enc_hook=lambda array: array.tolist()) + b"\n")
+                self.wfile.write(to_json(answer) + b"\n")
 
     class Server(socketserver.ThreadingUnixStreamServer):
         daemon_threads = True

@@ -10,6 +10,7 @@ export class CameraView {
   element = fromTemplate("#camera");
   #name;
   #scene;
+  #shown; // the scene as text
   #draft = null; // the corners so far, while a keep-out is being drawn
 
   constructor(name) {
@@ -26,9 +27,10 @@ export class CameraView {
     for (const [selector, act] of Object.entries(actions)) {
       this.#part(selector).onclick = async (event) => {
         await act(event);
-        this.show(this.#scene);
+        this.#show();
       };
     }
+    new ResizeObserver(() => this.#show()).observe(this.#part(".view"));
     onSecondPress(this.#part(".commission"), () => this.#order("commission"));
     this.#part("form").onsubmit = (event) => {
       event.preventDefault();
@@ -44,8 +46,16 @@ export class CameraView {
     set(picture, { href: URL.createObjectURL(blob) });
   }
 
-  show(scene) {
-    this.#scene = scene;
+  // Drawing makes the browser lay the page out, and in a network most views stand still.
+  update(scene) {
+    const shown = JSON.stringify(scene);
+    if (shown === this.#shown) return;
+    [this.#scene, this.#shown] = [scene, shown];
+    this.#show();
+  }
+
+  #show() {
+    const scene = this.#scene;
     this.#showControls();
     if (!scene.view) return;
     const { width_px: width, height_px: height, centre_x_px: x, centre_y_px: y, inner_px, outer_px } = scene.view;

@@ -74,7 +74,7 @@ function showViews(now) {
   for (const [name, scene] of Object.entries(now.cameras)) {
     if (!cameras.has(name)) $("#views").append(cameras.set(name, new CameraView(name)).get(name).element);
     const node = { orders_elsewhere: "agent" in now.status, silent: now.links.camera?.fresh === false };
-    cameras.get(name).show({ ...scene, ...node });
+    cameras.get(name).update({ ...scene, ...node });
   }
   if (now.floor && !floor) $("#views").append((floor = new FloorView()).element);
   if (now.floor) floor.showRobot(now.floor);

@@ -1,0 +1,41 @@
+"""Many browsers at once, against the API in this process."""
+
+import asyncio
+import threading
+import time
+from pathlib import Path
+
+import httpx
+
+from trundle.controller.orders import Answer
+from trundle.tools.dashboard import api
+from trundle.tools.dashboard.board import Board
+from trundle.tools.dashboard.messages import News, Setup
+
+
+def test_viewers_share_one_drawing_of_the_map_and_a_stop_does_not_wait_for_it(monkeypatch):
+    drawing, stopped, drawn = threading.Event(), threading.Event(), []
+
+    def draw_until_stopped(floor):
+        drawing.set()
+        drawn.append(stopped.wait(10))
+        return floor
+
+    monkeypatch.setattr(api, "describe_floor", draw_until_stopped)
+    monkeypatch.setattr(api.channel, "send", lambda path, order: stopped.set() or Answer(None, {}))
+    monkeypatch.setattr("trundle.tools.dashboard.shared.FRESH_S", 60)
+    board = Board(Setup(Path("robot.toml"), Path("robot.flash"), "sweep", "token", lan=False))
+    board.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))
+
+    async def visit():
+        transport, headers = httpx.ASGITransport(api.make_app(board)), {"Authorization": "Bearer token"}
+        async with httpx.AsyncClient(
+            transport=transport, headers=headers, base_url="http://localhost"
+        ) as http:
+            viewers = asyncio.gather(*(http.get("/api/floor") for _ in range(60)))
+            await asyncio.to_thread(drawing.wait)
+            assert (await http.post("/api/orders", json={"verb": "stop"})).status_code == 200
+            return [answer.json() for answer in await viewers]
+
+    assert asyncio.run(visit()) == [{"png": "map"}] * 60
+    assert drawn == [True]
