@@ -35,9 +35,9 @@ from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import STOP, Drive, RobotReading, Sighting
 
 DOORS_KEY = "doors"
-HELLO_S, SEEN_S, STEER_S = 0.5, 0.099, 0.039
-WAYLESS_S = 1.0
-BEACON_S = 0.6  # after which what it said no longer holds
+HELLO_EVERY_S, SEEN_EVERY_S, STEER_EVERY_S = 0.5, 0.099, 0.039  # just short of whole ticks
+WAYLESS_S = 1.0  # that it keeps the lease without a way to drive
+BEACON_HOLDS_S = 0.6
 
 
 class Agent:
@@ -79,7 +79,7 @@ class Agent:
 
     @property
     def connected(self) -> bool:
-        return self._senses.now_s - self._beacon_s <= BEACON_S
+        return self._senses.now_s - self._beacon_s <= BEACON_HOLDS_S
 
     @property
     def halting(self) -> bool:
@@ -111,7 +111,7 @@ class Agent:
 
     def sense(self, senses: Senses) -> None:
         beacon, now_s = self._beacon, senses.now_s
-        applied = Drive(*beacon.applied) if beacon and now_s - self._beacon_s <= BEACON_S else STOP
+        applied = Drive(*beacon.applied) if beacon and now_s - self._beacon_s <= BEACON_HOLDS_S else STOP
         if beacon and self._steer and beacon.lease == self._lease:  # our own commands are known sooner
             speed_m_s, turn_rad_s = beacon.limits
             applied = Drive(
@@ -176,12 +176,12 @@ class Agent:
             self._steer
             and self._beacon
             and self._lease
-            and (self.navigate.sighting or now_s - self._steer_s >= STEER_S)
+            and (self.navigate.sighting or now_s - self._steer_s >= STEER_EVERY_S)
         ):
             self._sequence, self._steer_s = self._sequence + 1, now_s
             echo = {"run": self._beacon.run, "echo_s": self._beacon.at_s, "sequence": self._sequence}
             letters.append((ROBOT, msgspec.structs.replace(self._steer, lease=self._lease, **echo)))
-        if self._sighting and now_s - self._seen_s >= SEEN_S:
+        if self._sighting and now_s - self._seen_s >= SEEN_EVERY_S:
             self._seen_s = now_s
             letters.append((EVERYONE, self._seen(self._sighting)))
         if hello := self._hello_if_due(self._chart):
@@ -275,7 +275,7 @@ class Agent:
         errand, now_s = self._errand or self._next_errand, self._senses.now_s
         answered = errand if errand and errand.to_target is not None else None
         task = answered.task.number if answered else None
-        if self._hello and now_s - self._hello_s < HELLO_S and task in (None, self._hello.task):
+        if self._hello and now_s - self._hello_s < HELLO_EVERY_S and task in (None, self._hello.task):
             return None
         waiting = UNCONFIRMED if self.navigate.site.needs_confirming else None
         self._hello_s, self._hello = (

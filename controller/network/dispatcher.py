@@ -35,7 +35,7 @@ from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import STOP, Drive
 from trundle.hal.wheels import Trim
 
-BEACON_S = 0.099
+BEACON_EVERY_S = 0.099
 MARK_M = 0.25  # of driving, between two named spots
 MEETING_S = 8.0  # for agents to connect, after the robot's node has started
 PATIENCE_S = 8.0  # with nobody in control
@@ -80,7 +80,7 @@ class Dispatcher:
         return orders
 
     def speak(self, orders: Sequence[Order], *, able: bool) -> list[Letter]:
-        if self._now_s - self._beacon_s < BEACON_S:
+        if self._now_s - self._beacon_s < BEACON_EVERY_S:
             return [self._tells.popleft()] if self._tells else []
         self._beacon_s = self._now_s
         self._roster.expire(self._now_s)

@@ -4,7 +4,7 @@ The robot names the spot where it is with a *mark*. Two agents that both saw it 
 found a *door*: the same piece of floor, which each knows by its own pixel.
 """
 
-from collections import deque
+from collections import Counter, deque
 from typing import Any, NamedTuple
 
 import msgspec
@@ -71,11 +71,11 @@ class Doors:
     def hear(self, site: Site, seen: Seen) -> None:
         doors = [it for it in self.doors if it.neighbour != seen.agent or it.neighbours_site == seen.site]
         for mark, at_px in self._recent:
-            if mark in seen.marks and len(doors) < MAX_DOORS:
+            if mark in seen.marks:
                 theirs = [complex(*it.at_px) for it in doors if it.neighbour == seen.agent]
                 apart = all(floor_distance_m(site.eye, it, complex(*at_px)) >= APART_M for it in theirs)
                 if apart and len(theirs) < DOORS_PER_NEIGHBOUR:
-                    doors.append(Door(mark, at_px, seen.agent, seen.site))
+                    doors = _within_limit([*doors, Door(mark, at_px, seen.agent, seen.site)])
         if doors != self.doors:
             self.doors = doors
 
@@ -83,6 +83,15 @@ class Doors:
         return msgspec.json.decode(
             msgspec.json.encode(_Stored(self.site_number, self._generation, self.doors))
         )
+
+
+def _within_limit(doors: list[Door]) -> list[Door]:
+    """The neighbour with the most doors gives up its newest, so that a crowded hall keeps its ways out."""
+    if len(doors) <= MAX_DOORS:
+        return doors
+    counts = Counter(door.neighbour for door in doors)
+    spare = max(reversed(doors), key=lambda door: counts[door.neighbour])
+    return [door for door in doors if door is not spare]
 
 
 def roomy(site: Site, at_px: Point, share: float = 1.0) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from trundle.controller.network.messages import MAX_AGENTS, Hello, Seen
 
-SEEN_S, HELLO_S = 0.55, 5.0  # how long each stays true: several may be lost in a row
+SEEN_HOLDS_S, HELLO_HOLDS_S = 0.55, 5.0  # several may be lost in a row
 
 
 class Roster:
@@ -32,13 +32,13 @@ class Roster:
             self.agents[name], self._hello_s[name] = message, now_s
 
     def expire(self, now_s: float) -> None:
-        for name in [name for name, at_s in self._seen_s.items() if now_s - at_s > SEEN_S]:
+        for name in [name for name, at_s in self._seen_s.items() if now_s - at_s > SEEN_HOLDS_S]:
             del self.seen[name], self._seen_s[name]
-        for name in [name for name, at_s in self._hello_s.items() if now_s - at_s > HELLO_S]:
+        for name in [name for name, at_s in self._hello_s.items() if now_s - at_s > HELLO_HOLDS_S]:
             del self.agents[name], self._hello_s[name]
             self._former.pop(name, None)
             self.changed = True
-        if self._clash and now_s - self._clash[1] > HELLO_S:
+        if self._clash and now_s - self._clash[1] > HELLO_HOLDS_S:
             self._clash = None
 
     @property
@@ -46,9 +46,10 @@ class Roster:
         return f"Two agents are named {self._clash[0]!r}. Give each its own name." if self._clash else None
 
     def why_absent(self, camera: str) -> str:
-        return (
-            f"No camera named {camera!r} answers. Those that do: {', '.join(sorted(self.agents)) or 'none'}."
-        )
+        if len(self.agents) >= MAX_AGENTS:
+            return f"No camera named {camera!r} is among the {MAX_AGENTS} that a site can have. Stop another."
+        answering = ", ".join(sorted(self.agents)) or "none"
+        return f"No camera named {camera!r} answers. Those that do: {answering}."
 
     def nearest(self, wanted: set[str]) -> str | None:
         """The wanted agent that is the fewest hand-overs from one that sees the robot."""

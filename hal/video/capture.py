@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 import cv2
 
 from trundle.hal.video.finder import Picture
-from trundle.hal.video.messages import Report, Settings
+from trundle.hal.video.messages import MAX_SIDE_PX, Report, Settings
 from trundle.hal.video.source import is_stream, public_name
 
 SILENCE_LIMIT_S = 1.5  # without a byte from a stream
@@ -42,18 +42,26 @@ def capture(settings: Settings, take: Callable[[Shot], None], tell: Callable[[Re
                 raise _Trouble("is a video file, and it has ended. Start again to play it again")
             video = _open(settings, is_file)
             try:
-                shots = 0
-                for shots, shot in enumerate(_played(video) if is_file else _live(video), 1):  # noqa: B007
-                    take(shot)
+                worked = False
+                for shot in _played(video) if is_file else _live(video):
+                    take(_checked(shot))
+                    worked = True
             finally:
                 tell(Report())
                 video.release()
-            if not shots:
+            if not worked:
                 raise _Trouble("opens, but sends no picture. Check that it is set to MJPEG, H.264 or H.265")
             ended = is_file  # a live source that was working gets one quiet try to come back
         except _Trouble as trouble:
             tell(Report(trouble=f"The camera {public_name(source)} {trouble}."))
             time.sleep(RETRY_EVERY_S)
+
+
+def _checked(shot: Shot) -> Shot:
+    high, wide = shot.picture.shape[:2]
+    if max(wide, high) > MAX_SIDE_PX:
+        raise _Trouble(f"sends {wide} x {high} pixels, and {MAX_SIDE_PX} is the limit. Lower its resolution")
+    return shot
 
 
 def _open(settings: Settings, is_file: bool) -> cv2.VideoCapture:
@@ -75,9 +83,8 @@ def _open(settings: Settings, is_file: bool) -> cv2.VideoCapture:
         video = cv2.VideoCapture(source, cv2.CAP_ANY if isinstance(source, int) else cv2.CAP_V4L2)
         trouble = "cannot be opened. Check its cable, your access to it, and that nothing else uses it"
         if settings.size_px:
-            video.set(
-                cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")
-            )  # large raw frames are too slow for USB
+            # Large raw frames are too slow for USB.
+            video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
             video.set(cv2.CAP_PROP_FRAME_WIDTH, settings.size_px[0])
             video.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.size_px[1])
     else:

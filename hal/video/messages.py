@@ -8,6 +8,8 @@ from trundle.hal.interfaces import Frame
 from trundle.hal.video.marker import Marker
 from trundle.hal.video.source import Source
 
+MAX_SIDE_PX = 8192  # of a picture: the worker holds about ten of them
+
 
 class Disc(NamedTuple):
     x_px: float

@@ -1,5 +1,6 @@
 """The process behind one video camera. One thread reads frames, and another tracks the newest of them."""
 
+import math
 import os
 import sys
 import threading
@@ -15,7 +16,7 @@ from trundle.hal.video.opencv import require_opencv
 from trundle.hal.video.source import public_name
 
 ADVISE_AFTER_S = 2.0
-PREVIEW_WIDTH_PX = 640
+PREVIEW_WIDTH_PX = 800  # at most: shrinking by a whole factor is four times as fast
 
 
 def main() -> None:
@@ -48,6 +49,7 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
     import cv2
 
     from trundle.hal.video.capture import Shot, capture
+    from trundle.hal.video.finder import shrink
     from trundle.hal.video.tracker import Tracker
 
     cv2.setNumThreads(1)  # the other cores are the controller's
@@ -75,8 +77,7 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
         tell(Report(frame, advice=advice))
         if preview_wanted.is_set():
             preview_wanted.clear()
-            scale = min(1.0, PREVIEW_WIDTH_PX / frame.width_px)
-            small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            small = shrink(picture, math.ceil(frame.width_px / PREVIEW_WIDTH_PX))
             tell(Report(jpeg=cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()))
 
 

@@ -207,3 +207,8 @@ def test_a_path_that_is_no_video_is_named(keep, tmp_path, name, words):
     (tmp_path / "notes").write_text("not a film")
     error = error_of(keep(VideoCamera(Settings(str(tmp_path / name)))))
     assert words in error and name in error
+
+
+def test_a_picture_beyond_the_limit_is_refused(keep):
+    jpeg = encoded(np.zeros((16, 8208, 3), np.uint8))
+    assert "8208 x 16 pixels" in error_of(keep(VideoCamera(Settings(keep(Live(lambda: jpeg)).url))))

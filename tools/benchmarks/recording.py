@@ -3,7 +3,10 @@
 import gc
 import tempfile
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -17,22 +20,32 @@ from trundle.sim.clock import VirtualClock
 from trundle.tools.benchmarks import Table
 from trundle.tools.config import parse_config
 from trundle.tools.jobs import JOBS, kit
+from trundle.tools.recording.file import Reader
 from trundle.tools.recording.recorder import CHECKPOINT_EVERY_TICKS, WRITE_EVERY_TICKS, Recorder, Tape
 from trundle.tools.recording.replay import replay
 from trundle.tools.running.wiring import make_controller
 from trundle.tools.store.policies import factory_policy
 
+MINUTES = 20, 480
+
 
 def measure(quick: bool) -> Iterator[Table]:
     rows = []
     for job in JOBS:
-        for minutes in [1] if quick else [2, 20]:
+        for minutes in [1] if quick else MINUTES:
             with tempfile.TemporaryDirectory(prefix="trundle-") as folder:
-                rows.append(_row(job, minutes, Path(folder, "run.mcap")))
+                path = Path(folder, "run.mcap")
+                rows.append(_afresh(_record, job, minutes, path) | _afresh(_read, minutes, path))
     yield Table("Recording and replay", list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _row(job: str, minutes: int, path: Path) -> dict[str, Any]:
+def _afresh(work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """In a new process, so that its memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
     data: dict[str, Any] = {"job": job, "flash": "robot.flash", "robot": {"driver": "sim"}}
     if "camera" in kit(job).EMULATED_EXAMPLE:
         data["camera"] = {"driver": "sim"}
@@ -43,8 +56,9 @@ def _row(job: str, minutes: int, path: Path) -> dict[str, Any]:
     recorder.begin()
     loop = Loop(controller, *kit(job).simulated_devices(config, rng), VirtualClock())
     gc.freeze()  # as a run does
-    costs_s = []
-    while loop.ticks < minutes * 60 / TICK_S:
+    ticks, peaks_mb, worst_s = round(minutes * 60 / TICK_S), [], 0.0
+    costs_s: deque[float] = deque(maxlen=10 * CHECKPOINT_EVERY_TICKS)
+    while loop.ticks < ticks:
         point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if config.camera else None
         work = Order("goto" if point_px else "start", "the benchmark", point_px)
         ticked = loop.step([work] if controller.state is State.IDLE else [])
@@ -53,16 +67,35 @@ def _row(job: str, minutes: int, path: Path) -> dict[str, Any]:
         costs_s.append(time.thread_time() - began_s)
         if loop.ticks % WRITE_EVERY_TICKS == 0:
             recorder.catch_up()
+        if loop.ticks % CHECKPOINT_EVERY_TICKS == 0:
+            worst_s = max(worst_s, costs_s[-1])
+        if loop.ticks in (ticks // 10, ticks):
+            peaks_mb.append(_peak_mb())
     recorder.close()
-    checkpoints_s = costs_s[CHECKPOINT_EVERY_TICKS - 1 :: CHECKPOINT_EVERY_TICKS]
-    began_s = time.process_time()
-    replayed = replay(path)
     return {
         "Job": job,
         "Minutes": minutes,
-        "MB": f"{path.stat().st_size / 1e6:.1f}",
-        "Tick, median µs": f"{1e6 * median(costs_s):.0f}",
-        "Checkpoint, worst ms": f"{1e3 * max(checkpoints_s):.1f}",
-        "Replay s": f"{time.process_time() - began_s:.1f}",
-        "Identical": "no" if replayed.problem else "yes",
+        "File MB": f"{path.stat().st_size / 1e6:.1f}",
+        "Tick µs": f"{1e6 * median(costs_s):.0f}",
+        "Checkpoint ms": f"{1e3 * worst_s:.1f}",
+        "Run MB": ", ".join(peaks_mb),
     }
+
+
+def _read(minutes: int, path: Path) -> dict[str, Any]:
+    began_s = time.process_time()
+    replayed = replay(path)
+    replayed_s = time.process_time()
+    next(iter(Reader(path, since_s=60 * minutes - 10)))
+    return {
+        "Replay s": f"{replayed_s - began_s:.1f}",
+        "Replay MB": _peak_mb(),
+        "Identical": "no" if replayed.problem else "yes",
+        "Seek s": f"{time.process_time() - replayed_s:.2f}",
+    }
+
+
+def _peak_mb() -> str:
+    """Not from getrusage, which starts at the parent's peak."""
+    peak_kb = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return f"{int(peak_kb) / 1024:.0f}"

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from trundle.hal.video.driver import VideoCamera
 from trundle.hal.video.marker import COLOURS, PRINTED_SIDE_M, parse_marker
-from trundle.hal.video.messages import Disc, Settings
+from trundle.hal.video.messages import MAX_SIDE_PX, Disc, Settings
 from trundle.hal.video.opencv import require_opencv
 from trundle.hal.video.source import parse_source, public_name
 from trundle.tools.drivers.registry import CameraSection, Location, PortMaker
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 EMULATED_SIZE_PX = 640, 480
 EMULATED_MARKER_PX = 24  # at least, where the robot starts
 
-Pixels = Annotated[int, Meta(ge=120, le=8192)]
+Pixels = Annotated[int, Meta(ge=120, le=MAX_SIDE_PX)]
 
 
 class CameraKeys(CameraSection, frozen=True, kw_only=True):

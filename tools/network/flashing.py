@@ -32,8 +32,8 @@ def flash_agents(keys: NetworkSection, policy: Policy, names: list[str]) -> dict
         present = {hello.agent for hello in _hellos(network, ROLL_CALL_S)}
         if not present:
             raise BadInput(f"No agent is running at {keys.address}. Start the cameras' nodes.")
-        for name in set(names) - present:
-            raise BadInput(f"No agent named {name!r} answers. {suggest(name, present)}")
+        if absent := [name for name in names if name not in present]:
+            raise BadInput(f"No agent named {absent[0]!r} answers. {suggest(absent[0], present)}")
         done = dict.fromkeys(sorted(names or present), False)
         deadline_s = time.monotonic() + PATIENCE_S
         while not all(done.values()) and time.monotonic() < deadline_s:
@@ -42,6 +42,8 @@ def flash_agents(keys: NetworkSection, policy: Policy, names: list[str]) -> dict
             for hello in _hellos(network, RESEND_S):
                 if hello.agent in done and hello.flashed == table.number:
                     done[hello.agent] = True
+                    if all(done.values()):
+                        break
     return done
 
 

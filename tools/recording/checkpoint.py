@@ -32,26 +32,37 @@ class Restored(NamedTuple):
 
 def capture(controller: Controller) -> Any:
     """This is the quick part, which must happen between two ticks."""
-    return _Writer().node(controller)
+    return _Writer(hurried=True).node(controller)
 
 
 def pack(captured: Any) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(captured), 1)
+    return zlib.compress(msgspec.msgpack.encode(captured, enc_hook=_Later.node), 1)
 
 
 def restore(packed: bytes) -> Restored:
     nodes = msgspec.msgpack.decode(zlib.decompressobj().decompress(packed, MAX_BYTES))
-    reader = _Reader()
-    controller = reader.value(nodes)
+    changes: set[str] = set()
+    controller = _Reader(changes).value(nodes)
     if not isinstance(controller, Controller):
         raise TypeError("it is no controller")
-    return Restored(controller, sorted(reader.changes))
+    return Restored(controller, sorted(changes))
+
+
+class _Later:
+    """A frozen Struct never changes, so it is copied after the tick: a large network has hundreds."""
+
+    def __init__(self, struct: msgspec.Struct) -> None:
+        self._struct = struct
+
+    def node(self) -> Any:
+        return _Writer(hurried=False).node(self._struct)
 
 
 class _Writer:
     """A node is a scalar, or [number, kind, *parts]. A thing met again is [number], which keeps it shared."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, hurried: bool) -> None:
+        self._hurried = hurried
         self._met: dict[int, tuple[int, Any]] = {}  # holding each thing keeps its id from being reused
 
     def node(self, value: Any) -> Any:
@@ -90,6 +101,8 @@ class _Writer:
             return ["name", _name(value)]
         if isinstance(value, enum.Enum):
             return ["member", _name(kind), value.name]
+        if self._hurried and isinstance(value, msgspec.Struct) and kind.__struct_config__.frozen:
+            return ["apart", _Later(value)]
         if (names := _record_fields(kind)) is not None:
             return ["struct", _name(kind), {name: self.node(getattr(value, name)) for name in names}]
         names = (*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ()))
@@ -104,8 +117,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self) -> None:
-        self.changes: set[str] = set()
+    def __init__(self, changes: set[str]) -> None:
+        self._changes = changes
         self._met: dict[int, Any] = {}
 
     def value(self, node: Any) -> Any:
@@ -152,6 +165,8 @@ class _Reader:
                 return kind(**self._fitted(kind, kind._fields, dict(zip(kind._fields, items, strict=False))))
             case ["struct", name, fields] if (declared := _record_fields(_find(name))) is not None:
                 return _find(name)(**self._fitted(_find(name), declared, fields))
+            case ["apart", node]:  # with numbers of its own
+                return _Reader(self._changes).value(node)
             case ["object", name, fields]:
                 return self._object(number, _find(name), fields)
         raise ValueError(f"unknown kind {parts[0]!r}")
@@ -172,7 +187,7 @@ class _Reader:
         """Lost fields are read too, since they may hold something that is shared."""
         values = {name: self.value(node) for name, node in nodes.items()}
         for name in values.keys() ^ declared:
-            self.changes.add(f"{kind.__name__} has {'lost' if name in values else 'gained'} {name}")
+            self._changes.add(f"{kind.__name__} has {'lost' if name in values else 'gained'} {name}")
         return {name: value for name, value in values.items() if name in declared}
 
 
