@@ -1,6 +1,8 @@
 """The measurements behind the docs' figures. Each module's `measure(quick)` yields tables."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -20,3 +22,13 @@ class Table(NamedTuple):
 def spread(values: Sequence[float], form: str) -> str:
     """The median and the range, each in that format."""
     return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+
+
+def cpu_s(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mb(pid: int) -> int:
+    """Not from getrusage, which starts at the parent's peak."""
+    return round(int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024)

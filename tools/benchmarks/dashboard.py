@@ -31,7 +31,7 @@ from trundle.controller.sweep.pose import Pose
 from trundle.controller.sweep.track import MAX_POINTS
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site
-from trundle.tools.benchmarks import Table, spread
+from trundle.tools.benchmarks import Table, cpu_s, spread
 from trundle.tools.config import parse_config
 from trundle.tools.dashboard.board import MAX_TRAIL_POINTS, Board
 from trundle.tools.dashboard.floor import describe_floor
@@ -120,12 +120,12 @@ def _scene_row(name: str, take_copy: Callable[[], object], serve: Callable[[], o
 
 def _watch(case: Case, seconds: float) -> list[str]:
     with _controller(case) as (config, pids, address), ThreadPoolExecutor(3 * (case.viewers or 1)) as pool:
-        before, before_s = _order(config, "start"), np.array([_cpu_s(pid) for pid in pids])
+        before, before_s = _order(config, "start"), np.array([cpu_s(pid) for pid in pids])
         done, began_s = threading.Event(), time.monotonic()
         polls = [pool.submit(_poll, address, path, done) for path in [*POLLS_S] * (case.viewers or 0)]
         try:
             time.sleep(seconds)
-            after, after_s = _order(config, "status"), np.array([_cpu_s(pid) for pid in pids])
+            after, after_s = _order(config, "status"), np.array([cpu_s(pid) for pid in pids])
             stops_ms = [_stop_ms(config, address) for _ in range(STOPS)] if address else []
         finally:
             done.set()
@@ -205,11 +205,6 @@ def _stop_ms(config: Path, address: tuple[str, ...]) -> float:
     with _connect(address) as connection:
         _request(connection, address[1], "/api/orders", json.dumps({"verb": "stop"}))
     return 1000 * (time.monotonic() - began_s)
-
-
-def _cpu_s(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 if __name__ == "__main__":

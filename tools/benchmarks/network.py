@@ -4,6 +4,8 @@ import contextlib
 import copy
 import signal
 import tempfile
+import time
+import timeit
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -12,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trundle.controller.core import Inputs, Outputs
+from trundle.controller.loop import TICK_S
 from trundle.controller.navigate.methods import JOB, blank_policy
 from trundle.controller.network.messages import ROBOT
 from trundle.controller.orders import Order
@@ -20,6 +24,7 @@ from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site, Trip, summarise
 from trundle.tools.benchmarks import Table, spread
 from trundle.tools.network.lab import Lab
+from trundle.tools.recording import checkpoint
 from trundle.tools.running import channel
 from trundle.tools.store.policies import factory_policy
 
@@ -38,6 +43,8 @@ def measure(quick: bool) -> Iterator[Table]:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         yield buildings(pool, {2: (1, 3)} if quick else BUILDINGS)
         yield newcomers(pool, 1 if quick else 4, 3 if quick else 40)
+    columns = "Cameras", "Tick, ms: median / p99", "Checkpoint, ms", "Mail, kB/s"
+    yield Table("The robot's node", columns, [_node_row(it) for it in ((3,) if quick else (3, 32, 256))])
     yield stopping(1 if quick else 5)
 
 
@@ -112,6 +119,32 @@ def _newcomer(seed: int, count: int) -> dict[str, list[Trip]]:
         site.survey()
         trips[start] = [site.go(room, target)._replace(path=[]) for target in targets]
     return trips
+
+
+def _node_row(cameras: int) -> tuple[object, ...]:
+    """In the first half minute of a survey."""
+    rng = np.random.default_rng([cameras, 0])
+    site = Site(Building(cameras, rng), factory_policy(JOB), rng)
+    tick, costs_ms, mail_bytes = site.robot.tick, [], []
+
+    def timed(inputs: Inputs) -> Outputs:
+        began_s = time.thread_time()
+        outputs = tick(inputs)
+        costs_ms.append(1000 * (time.thread_time() - began_s))
+        mail_bytes.append(sum(map(len, inputs.mail)))
+        return outputs
+
+    vars(site.robot)["tick"] = timed
+    site.tick(Order("survey", "the benchmark"))
+    site.wait(30)
+    del vars(site.robot)["tick"]
+    copies_s = timeit.repeat(lambda: checkpoint.capture(site.robot), timer=time.thread_time, number=1)
+    return (
+        cameras,
+        "{:.2f} / {:.2f}".format(*np.percentile(costs_ms, [50, 99])),
+        f"{1000 * np.median(copies_s):.1f}",
+        f"{np.mean(mail_bytes) / TICK_S / 1000:.0f}",
+    )
 
 
 def stopping(tries: int) -> Table:

@@ -1,6 +1,7 @@
 """What recording costs, and how fast a recording replays, on the simulated HAL in virtual time."""
 
 import gc
+import os
 import tempfile
 import time
 from collections import deque
@@ -17,7 +18,7 @@ from trundle.controller.loop import TICK_S, Loop
 from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.clock import VirtualClock
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Table, peak_mb
 from trundle.tools.config import parse_config
 from trundle.tools.jobs import JOBS, kit
 from trundle.tools.recording.file import Reader
@@ -70,7 +71,7 @@ def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
         if loop.ticks % CHECKPOINT_EVERY_TICKS == 0:
             worst_s = max(worst_s, costs_s[-1])
         if loop.ticks in (ticks // 10, ticks):
-            peaks_mb.append(_peak_mb())
+            peaks_mb.append(peak_mb(os.getpid()))
     recorder.close()
     return {
         "Job": job,
@@ -78,7 +79,7 @@ def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
         "File MB": f"{path.stat().st_size / 1e6:.1f}",
         "Tick µs": f"{1e6 * median(costs_s):.0f}",
         "Checkpoint ms": f"{1e3 * worst_s:.1f}",
-        "Run MB": ", ".join(peaks_mb),
+        "Run MB": "{}, {}".format(*peaks_mb),
     }
 
 
@@ -89,13 +90,7 @@ def _read(minutes: int, path: Path) -> dict[str, Any]:
     next(iter(Reader(path, since_s=60 * minutes - 10)))
     return {
         "Replay s": f"{replayed_s - began_s:.1f}",
-        "Replay MB": _peak_mb(),
+        "Replay MB": peak_mb(os.getpid()),
         "Identical": "no" if replayed.problem else "yes",
         "Seek s": f"{time.process_time() - replayed_s:.2f}",
     }
-
-
-def _peak_mb() -> str:
-    """Not from getrusage, which starts at the parent's peak."""
-    peak_kb = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    return f"{int(peak_kb) / 1024:.0f}"

@@ -26,7 +26,7 @@ from trundle.tools.navigate.rig import OpenFloor
 from trundle.tools.running import channel
 
 PATIENCE_S = 90.0
-ROBOT = {"driver": "arduino-bridge", "wheel_base_m": 0.2, "counts_per_m": 9400}
+ROBOT: dict[str, Any] = {"driver": "arduino-bridge", "wheel_base_m": 0.2, "counts_per_m": 9400}
 
 
 class Lab:
@@ -37,9 +37,7 @@ class Lab:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         keys = pixy2.CameraKeys(driver="pixy2", port="-")
         self.floor = OpenFloor(keys, np.random.default_rng(0))
-        board = arduino_bridge.RobotKeys(
-            driver="arduino-bridge", port="-", wheel_base_m=0.2, counts_per_m=9400
-        )
+        board = arduino_bridge.RobotKeys(port="-", **ROBOT)
         self.board: ArduinoEmulator = arduino_bridge.emulate_robot(board, self.floor)
         self._terminals = {"robot": Terminal(self.board)}
         self._terminals |= {name: Terminal(pixy2.emulate_camera(keys, self.floor.look)) for name in cameras}
