@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ class Obstacles:
 
     def room_px(self, points: Points) -> NDArray[np.float64]:
         """For each point and each edge, the distance to spare beyond the margin."""
-        return _distances(points[:, None], self.starts, self.ends) - self.margins_px
+        return _from_segments(points[:, None], self.starts, self.ends)[0] - self.margins_px
 
     def least_room_px(self, points: Points) -> NDArray[np.float64]:
         """For each point, the same from the nearest edge; -inf inside a keep-out."""
@@ -50,30 +51,33 @@ class Obstacles:
             self.inside_keep_out(points), -np.inf, self.room_px(points).min(axis=1, initial=np.inf)
         )
 
-    def room_along_px(self, start: complex, ends: Points) -> NDArray[np.float64]:
-        """`room_px` at the worst point of the straight line from `start` to each of `ends`."""
-        a, b, c, d = np.complex128(start), ends[:, None], self.starts, self.ends
-        nearest = np.minimum(
-            np.minimum(_distances(a, c, d), _distances(b, c, d)),
-            np.minimum(_distances(c, a, b), _distances(d, a, b)),
-        )
-        crossing = (_side(a, b, c) * _side(a, b, d) < 0) & (_side(c, d, a) * _side(c, d, b) < 0)
-        return np.where(crossing, 0.0, nearest) - self.margins_px
-
     def passable(
         self, start: complex, ends: Points, berth_px: float | NDArray[np.float64]
     ) -> NDArray[np.bool_]:
         """Which lines keep that berth from every edge, or at least get no nearer to it than `start` is."""
-        needed_px = np.minimum(np.reshape(berth_px, (-1, 1)), self.room_px(np.array([start])) - 1e-6)
-        return np.asarray((self.room_along_px(start, ends) >= needed_px).all(axis=1))
+        if not len(self.starts):
+            return np.ones(len(ends), bool)
+        # Two segments cross, or are nearest at an end of one. Each edge ends where some edge starts.
+        tips = np.concatenate(([start], ends))[:, None]
+        following = (self.ends[:, None] == self.starts).argmax(1)
+        tips_px, tip_sides = _from_segments(tips, self.starts, self.ends)
+        corners_px, sides = _from_segments(self.starts, tips[0], tips[1:])
+        nearest_px = np.minimum(
+            np.minimum(tips_px[0], tips_px[1:]), np.minimum(corners_px, corners_px[:, following])
+        )
+        nearest_px[(sides * sides[:, following] < 0) & (tip_sides[0] * tip_sides[1:] < 0)] = 0.0
+        needed_px = np.minimum(np.reshape(berth_px, (-1, 1)), tips_px[0] - self.margins_px - 1e-6)
+        return np.asarray((nearest_px - self.margins_px >= needed_px).all(axis=1))
 
     def inside_keep_out(self, points: Points) -> NDArray[np.bool_]:
-        inside = np.zeros(len(points), bool)
-        for corners in self._polygons:
-            rays = corners - points[:, None]
-            winding = np.angle(np.roll(rays, -1, axis=1) * rays.conj()).sum(axis=1)
-            inside |= np.abs(winding) > math.pi
-        return inside
+        """By the angle that each polygon's edges fill, seen from the point."""
+        *firsts, edges = accumulate(map(len, self._polygons), initial=0)
+        if not edges:
+            return np.zeros(len(points), bool)
+        angles = np.angle(
+            (self.ends[:edges] - points[:, None]) * (self.starts[:edges] - points[:, None]).conj()
+        )
+        return np.asarray((np.abs(np.add.reduceat(angles, firsts, axis=1)) > math.pi).any(axis=1))
 
 
 def _px_per_m_across(eye: Eye, start: complex, end: complex) -> float:
@@ -94,14 +98,12 @@ def floor_distance_m(eye: Eye, start: complex, end: complex) -> float:
     return math.dist(to_floor(view, lens, start.real, start.imag), to_floor(view, lens, end.real, end.imag))
 
 
-def _side(start: Points | np.complex128, end: Points, point: Points | np.complex128) -> NDArray[np.float64]:
-    return ((end - start).conj() * (point - start)).imag
-
-
-def _distances(
-    points: Points | np.complex128, starts: Points | np.complex128, ends: Points
-) -> NDArray[np.float64]:
+def _from_segments(
+    points: Points, starts: Points, ends: Points
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """How far each point is from each segment, and a number whose sign says on which side."""
     spans, offsets = ends - starts, points - starts
-    shares = (offsets * spans.conj()).real / ((spans * spans.conj()).real + 1e-12)
-    distances: NDArray[np.float64] = np.abs(offsets - np.minimum(1.0, np.maximum(0.0, shares)) * spans)
-    return distances
+    backs = spans.conj()
+    turned = offsets * backs
+    shares = turned.real / ((spans * backs).real + 1e-12)
+    return np.abs(offsets - np.minimum(1.0, np.maximum(0.0, shares)) * spans), turned.imag
