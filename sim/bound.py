@@ -6,6 +6,7 @@ navigation. Here they are taken apart once.
 
 import functools
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from numba import njit, types
@@ -40,10 +41,20 @@ def _wrap(contents: tuple[Any, ...]) -> _Parcel:
     return _Parcel(contents)
 
 
+_run: Any = None  # each copy of `_call` finds its kernel under this name
+
+
+def _call(parcel: Any, numbers: tuple[float, ...]) -> Any:
+    return _run(*(parcel.contents + numbers))
+
+
 @functools.cache
 def _caller(kernel: Callable[..., Any]) -> Any:
+    """Numba cannot cache a closure over a kernel. It can cache a copy that is named after one."""
     run = compiled(kernel)
-    return njit(lambda parcel, numbers: run(*(parcel.contents + numbers)))
+    call = FunctionType(_call.__code__, globals() | {"_run": run})
+    call.__qualname__ = f"call_{run.__qualname__}"
+    return njit(cache=True)(call)
 
 
 structref.define_proxy(_Parcel, structref.register(_ParcelType), ["contents"])
