@@ -32,3 +32,8 @@ def cpu_s(pid: int) -> float:
 def peak_mb(pid: int) -> int:
     """Not from getrusage, which starts at the parent's peak."""
     return round(int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024)
+
+
+def caching_environment() -> dict[str, str]:
+    """For a process whose start or memory is measured. Compiling its modules each time would add to both."""
+    return {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}

@@ -1,7 +1,8 @@
-"""The Gymnasium environments' speed."""
+"""The Gymnasium environments' speed, beside IR-SIM's."""
 
 import time
 from collections.abc import Iterator
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from trundle.controller.loop import TICK_S
 from trundle.hal.errors import BadInput
 from trundle.sim.navigate.world import FRAME_S
-from trundle.tools.benchmarks import Table, spread
+from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks.peers.asking import IR_SIM, beside
 from trundle.tools.store.policies import FACTORY
 
 CASES: list[tuple[str, dict[str, Any], str, float]] = [
@@ -29,14 +31,13 @@ def measure(quick: bool) -> Iterator[Table]:
         env: Any = gymnasium.make(f"trundle.tools.gym:trundle/{job}-v0", **arguments)
         ranks = np.argsort(-env.unwrapped.load_table(FACTORY / f"{policy}.policy")).tolist()
         _rates(env, ranks, 0, 0.0)  # compiles
-        calls, seconds = zip(
-            *(_rates(env, ranks, seed, 0.1 if quick else 1.0) for seed in range(1 if quick else 5)),
-            strict=True,
-        )
+        runs = [_rates(env, ranks, seed, 0.1 if quick else 1.0) for seed in range(1 if quick else 3)]
+        calls, seconds = map(median, zip(*runs, strict=True))
         name = " ".join([job, *(f"{key}={value}" for key, value in arguments.items())])
-        rows.append([name, spread(calls, ",.0f"), spread([it / frame_s for it in seconds], ",.0f")])
-    columns = ["Environment", "Calls of `step`", "Simulated steps"]
-    yield Table("Through Gymnasium, in a second of CPU time: median (range)", columns, rows)
+        steps = seconds / frame_s
+        rows.append([name, f"{calls:,.0f}", f"{steps:,.0f}", *beside(steps, IR_SIM, quick), "20x"])
+    columns = "Environment", "Calls of `step`", "Simulated steps", "Peer", "Its steps", "Ratio", "Target"
+    yield Table("Through Gymnasium, in a second of processor time", columns, rows)
 
 
 def _rates(env: Any, ranks: list[list[int]], seed: int, least_s: float) -> tuple[float, float]:

@@ -10,12 +10,13 @@ from trundle.hal.errors import BadInput
 from trundle.tools.commands.common import Json, show
 
 app = typer.Typer()
+DEFAULT = "speed"
 
 
 @app.command(epilog="Example: trundle bench navigate --quick")
 def bench(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Which benchmarks; all by default.")
+        list[str] | None, typer.Argument(metavar="[NAME]...", help=f"Which benchmarks. Default: {DEFAULT}.")
     ] = None,
     quick: Annotated[
         bool, typer.Option("--quick", help="Far fewer trials: a check, not a measurement.")
@@ -31,7 +32,7 @@ def bench(
         if name not in known:
             raise BadInput(f"Unknown benchmark {name!r}. {suggest(name, known)}")
     tables = []
-    for name in names or known:
+    for name in names or [DEFAULT]:
         for table in importlib.import_module(f"{benchmarks.__name__}.{name}").measure(quick):
             tables.append(table._asdict())
             if not as_json:

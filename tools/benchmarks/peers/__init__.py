@@ -1,0 +1,77 @@
+"""Compiled learning and simulation, beside other libraries that do the same work."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from trundle.controller.learning.sarsa import Learner, Rule, advance, best_choice, new_learner, random_choice
+from trundle.controller.loop import TICK_S
+from trundle.controller.sweep.build import Feel, Feelers, new_feelers
+from trundle.sim.compiler import compiled, lower
+from trundle.sim.sweep.stage import Stage
+from trundle.sim.sweep.world import World, sense
+from trundle.sim.sweep.world import advance as advance_world
+from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks.peers.asking import IR_SIM, MUSHROOM_RL, QUICK_SHARE, SWIFTSARSA, beside
+from trundle.tools.benchmarks.peers.theirs import (
+    ACTIONS,
+    ALPHA,
+    EPSILON,
+    GAMMA,
+    LAMBDA,
+    NEAR_M,
+    SPEED_M_S,
+    STATES,
+    TURN_RAD_S,
+    rate,
+    trivial_world,
+)
+
+COUNT = 5_000_000
+
+
+def measure(quick: bool) -> Iterator[Table]:
+    count = round(COUNT * (QUICK_SHARE if quick else 1))
+    updates = f"Learning updates, {STATES} x {ACTIONS} table", _updates_per_s(count)
+    steps = "Simulated steps: three rays, 11 obstacles", _steps_per_s(count)
+    cases = (updates, SWIFTSARSA, "20x"), (updates, MUSHROOM_RL, "-"), (steps, IR_SIM, "1,500x")
+    yield Table(
+        "Compiled, in a second of processor time on one core",
+        ("Work", "Trundle", "Peer", "Its rate", "Ratio", "Target"),
+        [(work, f"{ours:,.0f}", *beside(ours, peer, quick), target) for (work, ours), peer, target in cases],
+    )
+
+
+def _updates_per_s(count: int) -> float:
+    def learn(count: int) -> None:
+        q, unused = np.zeros((STATES, ACTIONS), np.float32), np.zeros(0, np.int64)
+        rule = Rule(ALPHA, GAMMA, LAMBDA, EPSILON)
+        learner = new_learner(q, np.zeros(q.shape, np.uint32), rule, unused, unused)
+        compiled(_learn)(lower(learner), np.ones(ACTIONS, bool), count, np.random.default_rng(0))
+
+    return rate(learn, count)
+
+
+def _learn(learner: Learner, allowed: NDArray[np.bool_], count: int, rng: Generator) -> None:
+    state, reward = 0, 0.0
+    for _ in range(count):
+        best = best_choice(learner.q, state, allowed, rng)
+        action = random_choice(allowed, rng) if rng.random() < EPSILON else best
+        advance(learner, reward, 1.0, state, action, best)
+        state, reward = trivial_world(state, action)
+
+
+def _steps_per_s(count: int) -> float:
+    """Ours also keeps score of the swept floor."""
+    stage, rng = Stage(), np.random.default_rng(0)
+    room = lower(stage.world(stage.draw_floor(rng), rng)), lower(Feel()), new_feelers(stage.build())
+    return rate(lambda count: compiled(_bounce)(*room, count, np.random.default_rng(0)), count)
+
+
+def _bounce(world: World, feel: Feel, feelers: Feelers, count: int, rng: Generator) -> None:
+    for _ in range(count):
+        blocked = feelers.signals[1] < NEAR_M or feel.bump_left or feel.bump_right
+        advance_world(world, 0.0 if blocked else SPEED_M_S, TURN_RAD_S if blocked else 0.0, TICK_S, feel, rng)
+        sense(world, feelers, rng)

@@ -1,0 +1,34 @@
+"""Speed and memory, each beside its target and its peer. This is `trundle bench` with no name."""
+
+import importlib.util
+import os
+import platform
+import re
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from trundle.tools.benchmarks import Table, gym, peers
+from trundle.tools.benchmarks.speed import commands, running, ticks
+
+
+def measure(quick: bool) -> Iterator[Table]:
+    yield _machine()
+    yield from peers.measure(quick)
+    if importlib.util.find_spec("gymnasium"):
+        yield from gym.measure(quick)
+    for part in (commands, ticks, running):
+        yield from part.measure(quick)
+
+
+def _machine() -> Table:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    row = {
+        "Processor": model[1] if model else platform.machine(),
+        "Cores": len(os.sched_getaffinity(0)),
+        "Load before": f"{os.getloadavg()[0]:.1f}",
+        "Python": platform.python_version(),
+        "NumPy": version("numpy"),
+        "Numba": version("numba"),
+    }
+    return Table("The machine", list(row), [list(row.values())])

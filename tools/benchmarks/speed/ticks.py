@@ -1,0 +1,76 @@
+"""What one tick of the controller costs, on the simulated HAL in virtual time."""
+
+import cmath
+import gc
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trundle.controller.core import Inputs
+from trundle.controller.loop import TICK_S
+from trundle.controller.navigate.obstacles import MAX_CORNERS
+from trundle.controller.orders import Order
+from trundle.controller.states import State
+from trundle.sim.sweep.rooms import SIDE_M
+from trundle.tools.benchmarks import Table
+from trundle.tools.config import parse_config
+from trundle.tools.jobs import kit
+from trundle.tools.running.wiring import make_controller
+from trundle.tools.store.policies import factory_policy
+
+TICKS = 30_000  # ten minutes of driving
+
+
+def measure(quick: bool) -> Iterator[Table]:
+    navigate = {"job": "navigate", "camera": {"driver": "sim"}}
+    cases = [
+        ("Navigate", navigate, 0.3),
+        ("Navigate round a keep-out", navigate | {"navigate": {"keep_outs": _squares(1)}}, 0.3),
+        (
+            f"Navigate round {MAX_CORNERS // 4} keep-outs, the most",
+            navigate | {"navigate": {"keep_outs": _squares(MAX_CORNERS // 4)}},
+            0.3,
+        ),
+        ("Sweep, ranger", {"job": "sweep", "sweep": {"robot": "ranger", "room_m": SIDE_M}}, 3),
+        ("Sweep, Roomba", {"job": "sweep", "sweep": {"robot": "roomba", "room_m": SIDE_M}}, 3),
+    ]
+    ticks = TICKS // 30 if quick else TICKS
+    rows = [
+        (name, *(f"{ms:.3f}" for ms in np.percentile(_costs_ms(data, ticks), [50, 99, 100])), target_ms)
+        for name, data, target_ms in cases
+    ]
+    title = f"Processor time of a tick (ms), with learning and without Numba, over {ticks:,} ticks"
+    yield Table(title, ("Job", "Median", "p99", "Most", "Target for p99"), rows)
+
+
+def _squares(count: int) -> list[list[tuple[float, float]]]:
+    """Keep-outs on the right of the reference picture, since the robot starts on its left."""
+    centres = [complex(370 + 45 * (at % 4), 150 + 60 * (at // 4)) for at in range(count)]
+    corners = [cmath.rect(5, turn * math.pi / 2) for turn in range(4)]
+    return [[((centre + it).real, (centre + it).imag) for it in corners] for centre in centres]
+
+
+def _costs_ms(data: dict[str, Any], ticks: int) -> list[float]:
+    """Of the ticks on which it works. It is given more work whenever it is idle."""
+    config = parse_config(data | {"flash": "robot.flash", "robot": {"driver": "sim"}}, Path("robot.toml"))
+    rng, job = np.random.default_rng(0), kit(config.job)
+    controller = make_controller(config, factory_policy(job.factory_name(config)), {}, 0)
+    robot, camera = job.simulated_devices(config, rng)
+    gc.freeze()  # as a run does
+    costs_ms = []
+    for tick in range(ticks):
+        now_s, orders = tick * TICK_S, []
+        if controller.state is State.IDLE:
+            point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if camera else None
+            orders.append(Order("goto" if camera else "start", "the benchmark", point_px))
+        inputs = Inputs(now_s, orders, robot.poll(now_s), camera.poll(now_s) if camera else None)
+        began_s = time.thread_time()
+        drive = controller.tick(inputs).drive
+        if controller.state is State.RUNNING and not controller.waiting:
+            costs_ms.append(1000 * (time.thread_time() - began_s))
+        robot.drive(drive, now_s)
+    return costs_ms
