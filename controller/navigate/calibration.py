@@ -47,7 +47,7 @@ class Calibration:
 
 def to_floor(view: View, lens: Calibration, x_px: float, y_px: float) -> Point:
     u, v = _offset(view, x_px, y_px)
-    gain = 1.0 / max(LEAST_SQUEEZE, _squeeze(lens, u, v))
+    gain = _gain(lens, u, v)
     return _spread(lens, gain * u, gain * v)
 
 
@@ -93,19 +93,14 @@ def refine(view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m
     """
     u0, v0 = _offset(view, from_px[0], from_px[1])
     u1, v1 = _offset(view, to_px[0], to_px[1])
-    gain0, gain1 = (
-        1.0 / max(LEAST_SQUEEZE, _squeeze(lens, u0, v0)),
-        1.0 / max(LEAST_SQUEEZE, _squeeze(lens, u1, v1)),
-    )
+    gain0, gain1 = _gain(lens, u0, v0), _gain(lens, u1, v1)
     du, dv = gain1 * u1 - gain0 * u0, gain1 * v1 - gain0 * v0
     dx, dy = _spread(lens, du, dv)
     square_m = dx * dx + dy * dy
     # The slopes of log(length): `along` is that in (du, dv), and each end's `pull` that in its divisor.
     along_u, along_v = _spread(lens, dx / square_m, dy / square_m)
-    pull0, pull1 = (
-        gain0 * gain0 * (along_u * u0 + along_v * v0),
-        -gain1 * gain1 * (along_u * u1 + along_v * v1),
-    )
+    pull0 = gain0 * gain0 * (along_u * u0 + along_v * v0)
+    pull1 = -gain1 * gain1 * (along_u * u1 + along_v * v1)
     slopes = (
         1.0,
         -pull0 * (u0 * u0 + v0 * v0) - pull1 * (u1 * u1 + v1 * v1),
@@ -135,6 +130,10 @@ def _offset(view: View, x_px: float, y_px: float) -> Point:
 
 def _squeeze(lens: Calibration, u: float, v: float) -> float:
     return 1.0 - lens.bow * (u * u + v * v) + lens.tilt_u * u + lens.tilt_v * v
+
+
+def _gain(lens: Calibration, u: float, v: float) -> float:
+    return 1.0 / max(LEAST_SQUEEZE, _squeeze(lens, u, v))
 
 
 def _spread(lens: Calibration, u: float, v: float) -> Point:

@@ -145,9 +145,8 @@ class Commissioning:
             # Both turns cross the same headings, so the lens distorts them alike. With an excess x in every
             # turn rate, out / back = (1 + x / slow) / (1 + x / fast).
             share = clip(-out.turned_rad / (effect.turned_rad or 1e-9), 0.0, 2.5)
-            share = (
-                share if abs(effect.turned_rad) > 0.5 * CLEAR_TURN_RAD else 0.0
-            )  # or it is noise over noise
+            if abs(effect.turned_rad) <= 0.5 * CLEAR_TURN_RAD:
+                share = 0.0  # it is noise over noise
             excess_rad_s = (share - 1.0) / (1.0 / self._slow_rad_s - share / self._fast_rad_s)
             boost_rad_s = clip(
                 self.trim.boost_rad_s - min(excess_rad_s, BOOST_STEP_RAD_S), -MAX_BOOST_RAD_S, MAX_BOOST_RAD_S

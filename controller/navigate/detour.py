@@ -46,10 +46,8 @@ class Detour:
         moved_px = abs(here - self._looked_from)
         if moved_px < LOOK_EVERY_UNITS * view.unit_px and moved_px + abs(reaches[1] - here) < self._room_px:
             return True  # far from everything, the last look still holds
-        self._looked_from, self._room_px = (
-            here,
-            float(self._obstacles.room_px(np.array([here])).min(initial=np.inf)),
-        )
+        self._looked_from = here
+        self._room_px = float(self._obstacles.room_px(np.array([here])).min(initial=np.inf))
         gaps_px = np.abs(self._crumbs[self._at : self._at + AIMS[3]] - here)
         self._at += int(gaps_px.argmin())
         ahead = np.minimum(self._at + AIMS, len(self._crumbs) - 1)

@@ -54,10 +54,8 @@ def why_unreachable(site: Site, target_px: Point) -> str | None:
         return f"{name} is not on the floor: it lies at the horizon or above it. Pick a nearer one."
     if any(math.dist(spot[:2], target_px) < spot[2] + margin_px for spot in site.blind_spots):
         return f"{name} is where the camera cannot see the robot. If it can now, send commission."
-    if (
-        site.keep_outs
-        and site.obstacles().least_room_px(np.array([complex(*target_px)]))[0] < SPARE_UNITS * view.unit_px
-    ):
+    target = np.array([complex(*target_px)])
+    if site.keep_outs and site.obstacles().least_room_px(target)[0] < SPARE_UNITS * view.unit_px:
         return f"{name} is in a keep-out, or too near one for the robot to fit. Pick another."
     return None
 
@@ -188,11 +186,8 @@ class Journey:
         """Backing up brought the marker back, so what hid it lies just beyond where it was last seen."""
         view, lens, _, tracker = eye = self._pilot.eye
         last = complex(*to_picture(view, lens, tracker.seen_x_m, tracker.seen_y_m))
-        step = cmath.rect(0.01, tracker.seen_rad)
-        way = (
-            complex(*to_picture(view, lens, tracker.seen_x_m + step.real, tracker.seen_y_m + step.imag))
-            - last
-        )
+        ahead = complex(tracker.seen_x_m, tracker.seen_y_m) + cmath.rect(0.01, tracker.seen_rad)
+        way = complex(*to_picture(view, lens, ahead.real, ahead.imag)) - last
         way /= abs(way)
         radius_px = max(SPOT_UNITS * view.unit_px, SPOT_M / floor_distance_m(eye, last, last + 1j * way))
         centre = last + radius_px * way

@@ -164,10 +164,7 @@ class Site:
             [list(polygon) for polygon in self.drawn],
             self.generation,
         )
-        data: dict[str, Any] = msgspec.json.decode(
-            msgspec.json.encode(stored)
-        )  # as it will come back from flash
-        return data
+        return dict(msgspec.json.decode(msgspec.json.encode(stored)))  # as it will come back from flash
 
     def _recall(self, data: Any) -> None:
         try:

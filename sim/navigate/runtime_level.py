@@ -103,9 +103,8 @@ class Drill:
         set_up(world, score, task)
         self.wait(CARRIED_S)
         path: list[tuple[float, float, float, float]] = []
-        (refusal,) = self.loop.step([Order("goto", SOURCE, (score.target_x_px, score.target_y_px))])[
-            1
-        ].refusals
+        _, outputs = self.loop.step([Order("goto", SOURCE, (score.target_x_px, score.target_y_px))])
+        (refusal,) = outputs.refusals
         while True:
             path.append((world.body.x_m, world.body.y_m, world.body.heading_rad, world.body.speed_m_s))
             if not watch(world, score, (len(path) - 1) * TICK_S):

@@ -93,9 +93,8 @@ def _point_in_zone(world: World, zone: int, rng: Generator) -> tuple[float, floa
         return point_in(view, world.conditions.start_margin_units, rng)
     radius_px = view.unit_px * _between(_ZONES_UNITS[zone], _ZONES_UNITS[zone + 1], rng)
     angle_rad = math.tau * rng.random()
-    return view.centre_x_px + radius_px * math.cos(angle_rad), view.centre_y_px + radius_px * math.sin(
-        angle_rad
-    )
+    right_px, down_px = radius_px * math.cos(angle_rad), radius_px * math.sin(angle_rad)
+    return view.centre_x_px + right_px, view.centre_y_px + down_px
 
 
 def _between(low: float, high: float, rng: Generator) -> float:

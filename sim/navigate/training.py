@@ -44,8 +44,8 @@ def train(
     """
     policy, settings = start.copy(), settings_of(start)
     task_rng, rng = np.random.default_rng([TRAINING_STREAM, seed]).spawn(2)
-    here = lower(world or reference())
-    pilot = new_pilot(policy, "online" if online else "train", new_eye((world or reference()).fov))
+    first = world or reference()
+    here, pilot = lower(first), new_pilot(policy, "online" if online else "train", new_eye(first.fov))
     pilot.style.guarded = online or pilot.style.driver != PAPER
     missions = list(PAPER_MISSIONS if settings.lem_missions == len(PAPER_MISSIONS) else DISTANCE_MISSIONS)
     lem_episodes = int(settings.lem_share * episodes) if settings.lem and not online else 0

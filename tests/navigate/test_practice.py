@@ -156,6 +156,8 @@ def test_lenses_project_as_their_models_say():
         ("train navigate --out p.policy --episodes 99999999999", "--episodes"),
         ("eval navigate --policy persuit", "Did you mean 'pursuit'"),
         ("eval navigate --target 320,240", "outside the view"),
+        ("eval navigate --target=", "not a point"),
+        ("demo --json sweep", "after the job's name"),
         ("eval navigate --height nan", "--height"),
         ("eval navigate --tilt 30", "blind disc"),
         ("eval navigate --lens missing.json", "missing.json"),

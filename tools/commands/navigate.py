@@ -118,7 +118,7 @@ def evaluate(
         episodes or (200 if runtime else 1000),
         seed,
         runtime=runtime,
-        target_px=parse_point(target) if target else None,
+        target_px=None if target is None else parse_point(target),
         plot=plot,
         trace=trace,
     )
@@ -158,5 +158,5 @@ def default_demo(
     """Watch a job in simulation: navigate, unless another is named. It saves a picture here."""
     if context.invoked_subcommand is None:
         demo(0, dashboard, dashboard_lan, dashboard_port, as_json)
-    elif live.wants_dashboard(dashboard, dashboard_lan, dashboard_port):
-        raise typer.BadParameter("put the dashboard's options after the job's name.")
+    elif as_json or live.wants_dashboard(dashboard, dashboard_lan, dashboard_port):
+        raise typer.BadParameter("put the options after the job's name.")

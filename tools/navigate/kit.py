@@ -1,4 +1,4 @@
-"""Wires the navigate job into a run."""
+"""Wires the navigate job into a run. The simulator is imported only for a run that uses it."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +13,6 @@ from trundle.controller.navigate.site import Mounting
 from trundle.controller.orders import Pixel
 from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import Camera, Robot
-from trundle.sim.navigate.hal import Scene, SimCamera, SimRobot
-from trundle.sim.navigate.scoring import park
-from trundle.sim.navigate.world import World, reference, through_ring
 from trundle.tools.drivers.registry import SIM, Section
 from trundle.tools.store.methods import check_method
 
@@ -57,7 +54,9 @@ def make_job(config: "Config", policy: Policy, site: dict[str, Any], rng: Genera
     assert config.camera
     ring = config.camera.ring
     if config.camera.driver == SIM:
-        ring = Mounting.of(_simulated_world(config).fov).ring
+        from trundle.tools.navigate.rig import mirror_world
+
+        ring = Mounting.of(mirror_world(ring).fov).ring
         if SITE_KEY in site:  # a simulated robot begins each run at the same spot, wherever it was left
             site = site | {SITE_KEY: site[SITE_KEY] | {"parked_px": None}}
     mounting = Mounting(ring, config.job_keys.keep_outs, config.job_keys.body_radius_m, config.limits)
@@ -65,10 +64,10 @@ def make_job(config: "Config", policy: Policy, site: dict[str, Any], rng: Genera
 
 
 def simulated_devices(config: "Config", rng: Generator) -> tuple[Robot, Camera]:
-    world = _simulated_world(config)
-    park(world)
-    scene = Scene(world, rng)
-    return SimRobot(scene), SimCamera(scene)
+    from trundle.tools.navigate.rig import under_mirror
+
+    assert config.camera
+    return under_mirror(config.camera.ring, rng)
 
 
 def emulated_rig(config: "Config", rng: Generator) -> "Rig":
@@ -76,12 +75,3 @@ def emulated_rig(config: "Config", rng: Generator) -> "Rig":
 
     assert config.camera
     return OpenFloor(config.camera, rng)
-
-
-def _simulated_world(config: "Config") -> World:
-    assert config.camera
-    world = reference()
-    if config.camera.ring:
-        view = Mounting(config.camera.ring).view_of(world.fov.width_px, world.fov.height_px, mirrored=True)
-        return through_ring(view, world.lens.height_m)
-    return world

@@ -132,10 +132,9 @@ def examine(
     world = stage.world(policy.method)
     margin_px = world.conditions.start_margin_units * world.fov.unit_px
     if target_px and clearance_px(world.fov, *target_px) < margin_px:
+        x_px, y_px = target_px
         raise BadInput(
-            "Target {:g},{:g} is outside the view. Pick one {:.0f} px inside it.".format(
-                *target_px, margin_px
-            )
+            f"Target {x_px:g},{y_px:g} is outside the view. Pick one {margin_px:.0f} px inside it."
         )
     check_writable(plot)
     check_writable(trace)

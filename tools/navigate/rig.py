@@ -1,19 +1,36 @@
-"""An open floor under a camera, for emulated devices to share."""
+"""The worlds that a config describes: one for the "sim" drivers, and one for emulated devices to share."""
 
 from typing import Any
 
 from numpy.random import Generator
 
-from trundle.controller.navigate.site import Mounting
+from trundle.controller.navigate.site import Mounting, Ring
 from trundle.hal.interfaces import Sighting, Surroundings
 from trundle.sim.body import move
+from trundle.sim.navigate.hal import Scene, SimCamera, SimRobot
 from trundle.sim.navigate.lens import project, unified
 from trundle.sim.navigate.scoring import in_view, park
-from trundle.sim.navigate.world import Conditions, sight, through_ring
+from trundle.sim.navigate.world import Conditions, World, reference, sight, through_ring
 from trundle.tools.drivers.registry import CameraSection, camera_driver
 
 HEIGHT_M = 2.5
 CORNER_DEG = 35.0  # a plain lens of 60 by 40 degrees, like the Pixy2's
+
+
+def mirror_world(ring: Ring | None) -> World:
+    """The reference world, with its mirror fitted to the ring if there is one."""
+    world = reference()
+    if ring is None:
+        return world
+    view = Mounting(ring).view_of(world.fov.width_px, world.fov.height_px, mirrored=True)
+    return through_ring(view, world.lens.height_m)
+
+
+def under_mirror(ring: Ring | None, rng: Generator) -> tuple[SimRobot, SimCamera]:
+    world = mirror_world(ring)
+    park(world)
+    scene = Scene(world, rng)
+    return SimRobot(scene), SimCamera(scene)
 
 
 class OpenFloor:
