@@ -29,7 +29,7 @@ def cpu_s(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def peak_mb(pid: int) -> int:
+def peak_mib(pid: int) -> int:
     """Not from getrusage, which starts at the parent's peak."""
     return round(int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024)
 

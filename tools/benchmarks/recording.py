@@ -18,7 +18,7 @@ from trundle.controller.loop import TICK_S, Loop
 from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.clock import VirtualClock
-from trundle.tools.benchmarks import Table, peak_mb
+from trundle.tools.benchmarks import Table, peak_mib
 from trundle.tools.config import parse_config
 from trundle.tools.jobs import JOBS, kit
 from trundle.tools.recording.file import Reader
@@ -57,7 +57,7 @@ def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
     recorder.begin()
     loop = Loop(controller, *kit(job).simulated_devices(config, rng), VirtualClock())
     gc.freeze()  # as a run does
-    ticks, peaks_mb, worst_s = round(minutes * 60 / TICK_S), [], 0.0
+    ticks, peaks_mib, worst_s = round(minutes * 60 / TICK_S), [], 0.0
     costs_s: deque[float] = deque(maxlen=10 * CHECKPOINT_EVERY_TICKS)
     while loop.ticks < ticks:
         point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if config.camera else None
@@ -71,7 +71,7 @@ def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
         if loop.ticks % CHECKPOINT_EVERY_TICKS == 0:
             worst_s = max(worst_s, costs_s[-1])
         if loop.ticks in (ticks // 10, ticks):
-            peaks_mb.append(peak_mb(os.getpid()))
+            peaks_mib.append(peak_mib(os.getpid()))
     recorder.close()
     return {
         "Job": job,
@@ -79,7 +79,7 @@ def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
         "File MB": f"{path.stat().st_size / 1e6:.1f}",
         "Tick µs": f"{1e6 * median(costs_s):.0f}",
         "Checkpoint ms": f"{1e3 * worst_s:.1f}",
-        "Run MB": "{}, {}".format(*peaks_mb),
+        "Run MiB": "{}, {}".format(*peaks_mib),
     }
 
 
@@ -90,7 +90,7 @@ def _read(minutes: int, path: Path) -> dict[str, Any]:
     next(iter(Reader(path, since_s=60 * minutes - 10)))
     return {
         "Replay s": f"{replayed_s - began_s:.1f}",
-        "Replay MB": peak_mb(os.getpid()),
+        "Replay MiB": peak_mib(os.getpid()),
         "Identical": "no" if replayed.problem else "yes",
         "Seek s": f"{time.process_time() - replayed_s:.2f}",
     }

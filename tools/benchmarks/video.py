@@ -21,7 +21,7 @@ from trundle.sim.navigate.lens import unified
 from trundle.sim.navigate.scoring import COLLISION, EXIT, MISS, SUCCESS, TIME_OUT
 from trundle.sim.navigate.world import FRAME_S, through_ring, varied
 from trundle.sim.video.stream import Stream
-from trundle.tools.benchmarks import Table, cpu_s, peak_mb
+from trundle.tools.benchmarks import Table, cpu_s, peak_mib
 from trundle.tools.dashboard.feed import PICTURE_EVERY_S
 from trundle.tools.store.policies import factory_policy
 
@@ -62,7 +62,7 @@ def measure(quick: bool) -> Iterator[Table]:
             "sightings/s",
             "age, ms: median / worst",
             "worker's CPU",
-            "worker's MB",
+            "worker's MiB",
             "preview, kB",
         ],
         [_streamed(size_px, marker, 1 if quick else 5) for size_px, marker in streams],
@@ -127,7 +127,7 @@ def _streamed(size_px: tuple[int, int], marker: Marker, seconds: float) -> list[
             round(len(ages_s) / seconds),
             f"{1000 * np.median(ages_s):.0f} / {1000 * max(ages_s):.0f}" if ages_s else "-",
             f"{(cpu_s(camera.worker.pid) - before_s) / seconds:.0%}",
-            peak_mb(camera.worker.pid),
+            peak_mib(camera.worker.pid),
             round(len(camera.preview() or b"") / 1000),
         ]
 

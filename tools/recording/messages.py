@@ -86,7 +86,7 @@ def decode(topic: str, data: bytes) -> Message | None:
 
 
 def skim(topic: str, data: bytes) -> Message | None:
-    """As `decode`, and ten times as fast, but a tick has only its number, time, fault and crash."""
+    """As `decode`, and far faster, but a tick has only its number, time, fault and crash."""
     if _KINDS.get(topic) is not Tick:
         return decode(topic, data)
     tick = _OUTLINE.decode(data)
