@@ -20,8 +20,8 @@ from trundle.controller.states import State
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.interfaces import RobotReading
 from trundle.sim.network.bus import Bus, Socket
-from trundle.tools.policies import factory_policy
-from trundle.tools.runner import Runner
+from trundle.tools.running.runner import Runner
+from trundle.tools.store.policies import factory_policy
 
 
 class SlowRobot:
