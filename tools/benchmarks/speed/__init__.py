@@ -29,6 +29,6 @@ def _machine() -> Table:
         "Load before": f"{os.getloadavg()[0]:.1f}",
         "Python": platform.python_version(),
         "NumPy": version("numpy"),
-        "Numba": version("numba"),
+        "Numba": version("numba") if importlib.util.find_spec("numba") else "none",
     }
     return Table("The machine", list(row), [list(row.values())])
