@@ -19,13 +19,17 @@ STRAIGHT_RAD = 0.35  # after turning this far, what lies behind is no longer the
 ABEAM_RAD = 1.5
 CREEP_M_S = 0.04
 TIGHTEST_ARC_M = 0.06
+SAFE_ARC_M = 0.4  # in an arc of under 0.24 m, the inner wheel cuts inside its cliff sensor
+LEG_M = 0.08  # carries a corner from beside the cliff sensor to behind the wheel
+FRESH_CLIFF_M = 1.0
 
 
 @dataclass(slots=True)
 class Reflex:
     behind_m: float = 0.0  # floor just driven, straight behind
     bent_rad: float = 0.0  # turned on the spot since
-    since_cliff_m: float = 1.0  # driven since a cliff sensor was last set
+    since_cliff_m: float = FRESH_CLIFF_M  # driven since a cliff sensor was last set
+    leg_m: float = 0.0  # near a cliff: driven since the last turn on the spot
     retreat_m: float = 0.0  # still to reverse
     retreat_s: float = 0.0
     touched: bool = False  # for the method to act on, and to clear
@@ -85,6 +89,22 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
     else:
         motion.speed_m_s, motion.turn_rad_s = -min(RETREAT_M_S, 0.03 + 3.0 * left_m), 0.0
     return True
+
+
+def widen_arc(reflex: Reflex, feel: Feel, motion: Motion, cliff_on_map: bool) -> None:
+    """Near a cliff, a tight arc becomes turns on the spot with wide arcs between them.
+
+    Each of those arcs runs its length. Short ones would add up to the tight arc again.
+    """
+    if not cliff_on_map and reflex.since_cliff_m >= FRESH_CLIFF_M:
+        return
+    widest_rad_s = motion.speed_m_s / SAFE_ARC_M
+    if motion.speed_m_s > 0.0 and 0.0 < reflex.leg_m < LEG_M:
+        motion.turn_rad_s = clip(motion.turn_rad_s, -widest_rad_s, widest_rad_s)
+    if abs(motion.turn_rad_s) > widest_rad_s:
+        motion.speed_m_s, reflex.leg_m = 0.0, 0.0
+    else:
+        reflex.leg_m += max(feel.forward_m, 1e-6)
 
 
 def _track_floor_behind(reflex: Reflex, feel: Feel) -> None:

@@ -29,14 +29,13 @@ from trundle.controller.sweep.parts import (
 from trundle.controller.sweep.passes import overdue, recall_hazards, visit
 from trundle.controller.sweep.planner import plan_tick
 from trundle.controller.sweep.pose import halt, point_at
-from trundle.controller.sweep.reflex import in_contact, notice, retreat
+from trundle.controller.sweep.reflex import in_contact, notice, retreat, widen_arc
 from trundle.controller.sweep.strides import drive_stride, next_bounce_stride, next_lcrs_stride, stride_over
 
 PAINT_M = 0.03
 JUMP_M = 0.1  # a longer move between two paintings is a correction of the pose, and swept nothing
 STUCK_M = 0.25
 TRAPPED_S = 20.0
-SAFE_ARC_M = 0.4
 
 
 def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
@@ -63,16 +62,14 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
         plan_tick(sweeper, rng)
     else:
         _escape(sweeper, rng)
+    pose = sweeper.locator.pose
+    widen_arc(reflex, feel, motion, build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0)
 
 
 def safe_speed_m_s(sweeper: Sweeper) -> float:
     """Whatever the method wants, the robot never drives on into something that it feels."""
-    motion, pose = sweeper.motion, sweeper.locator.pose
-    # In a tight arc the inner wheel cuts inside its cliff sensor, so near a cliff it turns on the spot.
-    tight = abs(motion.turn_rad_s) * SAFE_ARC_M > motion.speed_m_s
-    if in_contact(sweeper.feel) or (tight and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY):
-        return min(motion.speed_m_s, 0.0)
-    return motion.speed_m_s
+    speed_m_s = sweeper.motion.speed_m_s
+    return min(speed_m_s, 0.0) if in_contact(sweeper.feel) else speed_m_s
 
 
 def paint(sweeper: Sweeper, least_m: float, most_m: float) -> None:

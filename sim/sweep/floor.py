@@ -11,6 +11,7 @@ from trundle.controller.sweep.build import RADIUS_M
 from trundle.hal.errors import BadInput
 
 CELL_M = 0.025
+CELLS_PER_M = 1 / CELL_M
 BORDER = 12  # solid cells all round, so that nothing reads outside the arrays
 CLEARANCE_M = RADIUS_M + 0.01  # of a pose that counts as reachable
 OPEN, SOLID, STAIRS, BEAM, FORBIDDEN = 0, 1, 2, 3, 4  # a virtual wall's beam, and the floor behind it
@@ -55,11 +56,11 @@ def random_start(floor: Floor, rng: Generator, clear_m: float = 0.0) -> tuple[fl
 
 
 def kind_at(floor: Floor, x_m: float, y_m: float) -> int:
-    return int(floor.kinds[int(x_m / CELL_M), int(y_m / CELL_M)])
+    return int(floor.kinds[int(x_m * CELLS_PER_M), int(y_m * CELLS_PER_M)])
 
 
 def distance_m(floor: Floor, x_m: float, y_m: float) -> float:
-    x, y, field = x_m / CELL_M - 0.5, y_m / CELL_M - 0.5, floor.distances_m
+    x, y, field = x_m * CELLS_PER_M - 0.5, y_m * CELLS_PER_M - 0.5, floor.distances_m
     i, j = int(x), int(y)
     x, y = x - i, y - j
     a, b = float(field[i, j]), float(field[i, j + 1])
@@ -67,9 +68,9 @@ def distance_m(floor: Floor, x_m: float, y_m: float) -> float:
     return (a + (b - a) * y) * (1.0 - x) + (c + (d - c) * y) * x
 
 
-def cast(floor: Floor, x_m: float, y_m: float, direction_rad: float, from_m: float, to_m: float) -> float:
+def cast(floor: Floor, x_m: float, y_m: float, cos: float, sin: float, from_m: float, to_m: float) -> float:
     """How far along a ray the first solid thing is, or inf."""
-    cos, sin, along_m = math.cos(direction_rad), math.sin(direction_rad), from_m
+    along_m = from_m
     while along_m < to_m:
         free_m = distance_m(floor, x_m + cos * along_m, y_m + sin * along_m)
         if free_m < 0.002:

@@ -79,7 +79,7 @@ class World(NamedTuple):
     score: Score
     dust: NDArray[np.uint8]
     marks: NDArray[np.float64]
-    aims_rad: NDArray[np.float64]  # where the feelers truly point
+    aims: NDArray[np.float64]  # where the feelers truly point: rows of (ahead, left)
     gains: NDArray[np.float64]  # of the light bumpers
     shades: NDArray[np.float64]
 
@@ -98,7 +98,8 @@ def new_world(floor: Floor, build: Build, start: tuple[float, float, float], rng
     body = Body(x_m=start[0], y_m=start[1], heading_rad=start[2])
     marks = np.full((len(MARKS), 3), math.inf)
     gains, shades = rng.uniform(0.75, 1.25, len(aims_rad)), rng.uniform(0.5, 1.3, (16, 16))
-    return World(floor, build, body, quirks, score, dust, marks, aims_rad, gains, shades)
+    aims = np.column_stack((np.cos(aims_rad), np.sin(aims_rad)))
+    return World(floor, build, body, quirks, score, dust, marks, aims, gains, shades)
 
 
 def drive(world: World, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
@@ -218,23 +219,25 @@ def sense(world: World, feelers: Feelers, rng: Generator) -> None:
     body, build = world.body, world.build
     reach_m = build.radius_m + (LIGHT_RANGE_M if build.lights else world.quirks.range_m)
     clear_m = distance_m(world.floor, body.x_m, body.y_m)
-    for which in range(len(world.aims_rad)):
-        direction_rad = body.heading_rad + float(world.aims_rad[which])
-        hit_m = cast(world.floor, body.x_m, body.y_m, direction_rad, clear_m, reach_m)
+    east, north = math.cos(body.heading_rad), math.sin(body.heading_rad)
+    for which in range(len(world.aims)):
+        ahead, left = float(world.aims[which, 0]), float(world.aims[which, 1])
+        cos, sin = east * ahead - north * left, north * ahead + east * left
+        hit_m = cast(world.floor, body.x_m, body.y_m, cos, sin, clear_m, reach_m)
         gap_m = max(0.0, hit_m - build.radius_m)
         if build.lights:
-            feelers.signals[which] = _light(world, which, direction_rad, gap_m, rng)
+            feelers.signals[which] = _light(world, which, cos, sin, gap_m, rng)
         elif build.drifts and gap_m < math.inf:
             feelers.signals[which] = max(0.0, gap_m + RANGE_NOISE_M * rng.standard_normal())
         else:
             feelers.signals[which] = gap_m
 
 
-def _light(world: World, which: int, direction_rad: float, gap_m: float, rng: Generator) -> float:
+def _light(world: World, which: int, cos: float, sin: float, gap_m: float, rng: Generator) -> float:
     """Fitted to logs of a Create 2: it peaks at 20 mm, and depends on the wall's colour and slant."""
     if gap_m == math.inf:
         return 10.0
-    cos, sin, body = math.cos(direction_rad), math.sin(direction_rad), world.body
+    body = world.body
     x_m, y_m = (
         body.x_m + cos * (world.build.radius_m + gap_m),
         body.y_m + sin * (world.build.radius_m + gap_m),
