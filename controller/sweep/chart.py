@@ -15,7 +15,7 @@ SPAN_CELLS = 480  # what is kept; the rest is a blank margin, so that the two en
 MAX_HAZARDS = 512
 WARY_M = 0.6
 
-BLANK, PROBABLY, SURELY = 0, 1, 2  # a cell of `swept`
+BLANK, PROBABLY, SURELY = 0, 1, 2  # a cell of `swept`: only an edge is swept for sure
 
 # The bits of a cell of `ground`.
 NEAR = 1  # the body would touch something here
@@ -132,8 +132,8 @@ def draw_hazard(chart: Chart, at: int, radius_m: float) -> None:
     mark(chart.ground, x_m, y_m, WARY_M, WARY, 0)
 
 
-def wipe_doubtful(chart: Chart) -> None:
-    """Forget what was swept far from walls, where odometry had nothing to go by."""
+def wipe_lanes(chart: Chart) -> None:
+    """Forget what was swept away from edges, where odometry had nothing to go by."""
     np.bitwise_and(chart.swept, np.uint8(SURELY), chart.swept)
     np.bitwise_and(chart.ground, np.uint8(NEAR | TRACK | HAZARD | WARY), chart.ground)
 

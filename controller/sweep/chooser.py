@@ -42,7 +42,7 @@ def _observe(sweeper: Sweeper) -> int:
         level = 0
         if plan.fruitless < PATIENCE and not (plan.blocked and action == AHEAD):
             lay_lane(sweeper.probe, locator.pose, locator.belief.axis_rad, manner.spacing_m, action)
-            level = gain_class(sweeper.chart, sweeper.probe, manner.width_m)
+            level = gain_class(sweeper.chart, sweeper.probe, sweeper.build.width_m)
         state, richest = state * LEVELS + level, max(richest, level)
         allowed[action] = level > 0
     allowed[GO_NEAR] = richest <= 1

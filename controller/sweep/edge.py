@@ -9,16 +9,22 @@ from dataclasses import dataclass
 
 from trundle.controller.geometry import clip, length, wrap
 from trundle.controller.sweep.build import Build, Feelers, range_m, side_feeler
-from trundle.controller.sweep.pose import Motion, Pose, bearing_to, point_at, steer
+from trundle.controller.sweep.pose import TURN_GAIN, Motion, Pose, bearing_to, point_at, steer
 
 SHYEST_M = 0.04
-SHY_M, LIGHT_SHY_M = 0.002, 0.005  # each graze widens the gap by this
+SHY_M, LIGHT_SHY_M = 0.002, 0.007  # each graze widens the gap by this
 BOLD_M_PER_M = 0.012  # and it narrows again with distance
-HAZARD_GAP_M = 0.07
-CLOSING_RAD_M = 7.0
-STEP_BACK_M = 0.035  # a wall that is this much farther off than the last point is another wall
-FEELER_VARIANCE = 0.007**2
-BENDING = 0.01  # square radians a metre
+HAZARD_GAP_M = 0.09
+BERTH_M = 0.004  # more, for a point ahead
+LOOK_AHEAD_M = 0.07  # any farther, and it cuts corners and takes a narrow door for a wall
+FAR_SIDE_RAD = 0.3  # a feeler that looks this far away from the edge sees the other side of a passage
+CLOSING_RAD_M = 5.6
+STEEPEST_RAD, OPENING_RAD = 0.4, 0.1  # to a wall's line; away from a point that is too close
+PASSED_RAD = 1.4
+TURNED_RAD = 0.2  # of a turn on the spot is left for when it drives
+STEP_BACK_M = 0.03  # a wall that is this much farther off than the last point is another wall
+FEELER_VARIANCE = 0.006**2
+BENDING = 0.04  # square radians a metre
 
 
 @dataclass(slots=True)
@@ -35,11 +41,16 @@ class Edge:
     oo: float = 0.0
     od: float = 0.0
     dd: float = 0.0
+    # The point ahead that is most in the way.
+    hindered: bool = False
+    ahead_x_m: float = 0.0
+    ahead_y_m: float = 0.0
 
 
 def meet(edge: Edge, raw: Pose, bearing_rad: float, distance_m: float, hazard: bool) -> None:
     edge.x_m, edge.y_m = point_at(raw, bearing_rad, distance_m)
     edge.hazard, edge.tracking, edge.turning = hazard, False, True
+    edge.hindered, edge.ahead_x_m, edge.ahead_y_m = True, edge.x_m, edge.y_m
 
 
 def graze(edge: Edge, build: Build) -> None:
@@ -49,37 +60,59 @@ def graze(edge: Edge, build: Build) -> None:
 def follow(
     edge: Edge, build: Build, feelers: Feelers, raw: Pose, gap_m: float, forward_m: float, motion: Motion
 ) -> None:
-    side = edge.side
+    """Angles in here count towards the edge."""
+    side, speed_m_s, circling_rad_s = edge.side, build.cruise_m_s, 0.0
     edge.shy_m = max(0.0, edge.shy_m - BOLD_M_PER_M * abs(forward_m))
     wanted_m = build.radius_m + (HAZARD_GAP_M if edge.hazard else gap_m + edge.shy_m)
     if not edge.turning:
-        _look(edge, build, feelers, raw, wanted_m)
+        _look_aside(edge, build, feelers, raw, wanted_m)
+    most_rad = _look_ahead(edge, build, feelers, raw, wanted_m + BERTH_M)
     if edge.tracking:
         cos, sin = math.cos(edge.direction_rad), math.sin(edge.direction_rad)
         apart_m = side * (cos * (edge.y_m - raw.y_m) - sin * (edge.x_m - raw.x_m))
-        closing_rad = side * clip(CLOSING_RAD_M * (apart_m - wanted_m), -0.3, 0.3)
-        steer(motion, build, wrap(edge.direction_rad + closing_rad - raw.heading_rad), build.cruise_m_s)
-        return
-    apart_m = length(edge.x_m - raw.x_m, edge.y_m - raw.y_m)
-    bearing_rad = bearing_to(raw, edge.x_m, edge.y_m)
+        closing_rad = clip(CLOSING_RAD_M * (apart_m - wanted_m), -STEEPEST_RAD, STEEPEST_RAD)
+        off_rad = side * wrap(edge.direction_rad - raw.heading_rad) + closing_rad
+    else:
+        off_rad = _passing_rad(side, raw, edge.x_m, edge.y_m, wanted_m)
+        off_rad = off_rad if edge.turning else wrap(off_rad)
+        speed_m_s = 0.0 if edge.turning else min(speed_m_s, 0.9 * build.turn_rad_s * wanted_m)
+        if side * bearing_to(raw, edge.x_m, edge.y_m) > PASSED_RAD:
+            circling_rad_s = speed_m_s / wanted_m
+    off_rad = min(most_rad, off_rad + circling_rad_s / TURN_GAIN)
+    steer(motion, build, side * off_rad, speed_m_s)
+    edge.turning = edge.turning and off_rad < -TURNED_RAD
+
+
+def _passing_rad(side: int, raw: Pose, x_m: float, y_m: float, wanted_m: float) -> float:
+    """The turn towards the edge that would pass a point at the wanted distance."""
+    apart_m = length(x_m - raw.x_m, y_m - raw.y_m)
     if apart_m > wanted_m:
         clear_rad = math.asin(wanted_m / apart_m)  # along the tangent
     else:
-        clear_rad = math.pi / 2 + min(0.4, CLOSING_RAD_M * (wanted_m - apart_m))
-    off_rad = bearing_rad - side * clear_rad
-    if edge.turning:
-        steer(motion, build, off_rad, 0.0)
-        edge.turning = side * off_rad < -0.1
-        return
-    passed = side * bearing_rad > 1.4
-    speed_m_s = min(build.cruise_m_s, 0.9 * build.turn_rad_s * wanted_m)
-    steer(motion, build, wrap(off_rad), speed_m_s)
-    if passed:
-        circling_rad_s = motion.turn_rad_s + side * motion.speed_m_s / wanted_m
-        motion.turn_rad_s = clip(circling_rad_s, -build.turn_rad_s, build.turn_rad_s)
+        clear_rad = math.pi / 2 + min(OPENING_RAD, CLOSING_RAD_M * (wanted_m - apart_m))
+    return side * bearing_to(raw, x_m, y_m) - clear_rad
 
 
-def _look(edge: Edge, build: Build, feelers: Feelers, raw: Pose, wanted_m: float) -> None:
+def _look_ahead(edge: Edge, build: Build, feelers: Feelers, raw: Pose, wanted_m: float) -> float:
+    """The most that it may turn towards the edge. What a feeler has passed over is still in the way."""
+    side, most_rad = edge.side, math.pi
+    if edge.hindered and abs(bearing_to(raw, edge.ahead_x_m, edge.ahead_y_m)) > math.pi / 2:
+        edge.hindered = False
+        if not edge.tracking:
+            edge.x_m, edge.y_m = edge.ahead_x_m, edge.ahead_y_m
+    if edge.hindered:
+        most_rad = _passing_rad(side, raw, edge.ahead_x_m, edge.ahead_y_m, wanted_m)
+    for which in range(1, len(feelers.signals) - 1):
+        found_m, bearing_rad = range_m(build, feelers, which), float(feelers.bearings_rad[which])
+        if found_m < LOOK_AHEAD_M and side * bearing_rad > -FAR_SIDE_RAD:
+            x_m, y_m = point_at(raw, bearing_rad, build.radius_m + found_m)
+            passing_rad = _passing_rad(side, raw, x_m, y_m, wanted_m)
+            if passing_rad < most_rad:
+                most_rad, edge.hindered, edge.ahead_x_m, edge.ahead_y_m = passing_rad, True, x_m, y_m
+    return most_rad
+
+
+def _look_aside(edge: Edge, build: Build, feelers: Feelers, raw: Pose, wanted_m: float) -> None:
     which = side_feeler(feelers, edge.side)
     bearing_rad = float(feelers.bearings_rad[which])
     distance_m = build.radius_m + range_m(build, feelers, which)

@@ -9,8 +9,8 @@ from trundle.controller.sweep.edge import graze, meet
 from trundle.controller.sweep.parts import ON_EDGE, TRAIL, Sweeper
 from trundle.controller.sweep.pose import bearing_to, point_at
 
-GLANCING_M, GLANCING_RAD = 0.045, 1.05  # with a wall this close beside it, a bump came from about there
-TRAIL_M, DRIFTING_TRAIL_M = 0.14, 0.28  # this near to its old trail, it is on the same edge
+GLANCING_M, GLANCING_RAD = 0.1, 1.1  # with a wall this close beside it, a bump came from about there
+TRAIL_M, DRIFTING_TRAIL_M = 0.14, 0.38  # this near to its old trail, it is on the same edge
 
 
 def note_contact(sweeper: Sweeper) -> None:

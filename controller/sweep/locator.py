@@ -24,12 +24,13 @@ QUARTER = math.pi / 2
 SAMPLE_M = 0.008
 PREDICT_STEPS = 1.0
 SETTLED_M = 1.2  # of straight wall fixes the walls' direction
-GATE = 3.0  # standard deviations
-# Standard deviations. Slip is for one step.
-WHEEL_SLIP_RAD, GYRO_SLIP_RAD, SLIP_M = 0.019, 0.002, 0.005
+GATE, ANGLE_GATE = 3.0, 3.5  # standard deviations
+SURPRISE_RATE = 0.015
+# Standard deviations. Slip is for one step, and understated: each correction bends a lane.
+WHEEL_SLIP_RAD, GYRO_SLIP_RAD, SLIP_M = 0.011, 0.002, 0.003
 BUMP_RAD, BUMP_M = 0.035, 0.012
 PULL_RAD_M, TURN_SCALE_DOUBT = 0.02, 0.04
-WALL_RAD, LIGHT_WALL_RAD, WALL_M = 0.03, 0.045, 0.032
+WALL_RAD, LIGHT_WALL_RAD, WALL_M = 0.015, 0.07, 0.04
 
 
 @dataclass(slots=True)
@@ -135,9 +136,9 @@ def _use_piece(locator: Locator, build: Build) -> None:
     wall_rad = LIGHT_WALL_RAD if build.lights else WALL_RAD
     noise = wall_rad * wall_rad + piece.doubt_rad * piece.doubt_rad
     expected = locator.covariance[HEADING, HEADING] + noise
-    belief.surprise += 0.03 * (min(off_rad * off_rad / expected, 25.0) - belief.surprise)
+    belief.surprise += SURPRISE_RATE * (min(off_rad * off_rad / expected, 25.0) - belief.surprise)
     noise *= max(1.0, belief.surprise * belief.surprise)
-    if off_rad * off_rad > GATE * GATE * (locator.covariance[HEADING, HEADING] + noise):
+    if off_rad * off_rad > ANGLE_GATE * ANGLE_GATE * (locator.covariance[HEADING, HEADING] + noise):
         return
     gains = locator.scratch[0]
     for at in range(FIRST_WALL + belief.walls):

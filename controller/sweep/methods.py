@@ -17,7 +17,7 @@ from trundle.controller.sweep.build import Build, Feel, new_feelers
 from trundle.controller.sweep.chart import new_chart
 from trundle.controller.sweep.edge import Edge
 from trundle.controller.sweep.locator import new_locator
-from trundle.controller.sweep.manner import Manner, set_manner
+from trundle.controller.sweep.manner import new_manner
 from trundle.controller.sweep.parts import (
     BOUNCE,
     LCRS,
@@ -112,7 +112,7 @@ def settings_of(policy: Policy) -> Settings | LcrsSettings:
 
 
 def default_passes(build: Build) -> int:
-    return 1 if not build.drifts else 2 if build.has_gyro else 3
+    return 2 if build.drifts else 1
 
 
 def new_sweeper(
@@ -132,12 +132,10 @@ def new_sweeper(
         habit.macros &= use != "frozen"
     if baseline:
         style.driver = BASELINES[baseline]
-    manner = Manner()
-    set_manner(manner, build, 0, style.passes)
     return Sweeper(
         build=build,
         style=style,
-        manner=manner,
+        manner=new_manner(build),
         feel=Feel(),
         feelers=new_feelers(build),
         motion=Motion(),

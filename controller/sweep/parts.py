@@ -76,7 +76,7 @@ class Tally:
     painted_x_m: float = 0.0
     painted_y_m: float = 0.0
     swept_m2: float = 0.0  # in this pass
-    sure_m2: float = 0.0  # of that, close after meeting a wall
+    edges_m2: float = 0.0  # of that, along edges
     contacts: int = 0  # in this pass
     largest_m2: float = 0.0  # in any finished pass
     pass_began_m: float = 0.0

@@ -3,8 +3,7 @@
 import math
 
 from trundle.controller.learning.sarsa import forget
-from trundle.controller.sweep.chart import CELL_M, MAX_HAZARDS, draw_hazard, wipe, wipe_doubtful
-from trundle.controller.sweep.manner import set_manner
+from trundle.controller.sweep.chart import CELL_M, MAX_HAZARDS, draw_hazard, wipe, wipe_lanes
 from trundle.controller.sweep.parts import BOUNCE, DECIDING, DONE, LCRS, RECALLING, Sweeper
 from trundle.controller.sweep.pose import halt
 
@@ -15,7 +14,7 @@ LONGEST_WANDER = 3.0  # the same for each pass of LCRS, which has no other idea 
 LEAST_TRUST, LOST_BUMPS_PER_M = 0.5, 4.0
 STUCK_S = 180.0
 RECALLS_PER_TICK = 8
-PASS_SHARE, DRIFTING_PASS_SHARE = 0.985, 0.72  # what one pass truly sweeps, roughly, as simulated
+PASS_SHARE, DRIFTING_PASS_SHARE = 0.985, 0.88  # what one pass truly sweeps, roughly, as simulated
 
 
 def visit(sweeper: Sweeper) -> None:
@@ -55,12 +54,11 @@ def end_pass(sweeper: Sweeper) -> None:
         plan.mode = DONE
         return
     if tally.tries % 2 == 1 and trust > 0.96 and not overdue(sweeper):
-        wipe_doubtful(sweeper.chart)
+        wipe_lanes(sweeper.chart)
     else:
         wipe(sweeper.chart, pose.x_m, pose.y_m)
-        tally.sure_m2 = 0.0
-    set_manner(sweeper.manner, sweeper.build, tally.tries, planned)
-    tally.swept_m2, tally.pass_began_m = tally.sure_m2, sweeper.locator.belief.driven_m
+        tally.edges_m2 = 0.0
+    tally.swept_m2, tally.pass_began_m = tally.edges_m2, sweeper.locator.belief.driven_m
     tally.recalled, tally.contacts = 0, 0
     plan.mode, plan.fruitless, plan.escapes, plan.wide_left = RECALLING, -1, 0, True
 

@@ -30,14 +30,14 @@ from trundle.controller.sweep.pose import bearing_to, halt, point_at, steer
 from trundle.controller.sweep.search import FOUND, NOTHING, begin_search, go_on_searching, waypoint
 
 CHECK_M = 0.05
-STOP_SHORT_M = 0.012  # beyond the gap that an edge is followed at
+STOP_SHORT_M = 0.015  # beyond the gap that an edge is followed at
 LIGHT_STOP_M = 0.045  # closer than this, a light bumper's signal is not to be trusted
-HALF_CIRCLE_M = 0.14  # the room that a Roomba needs for a U-turn
+HALF_CIRCLE_M = 0.24  # the room that a Roomba needs for a U-turn, before a dark wall that seems far off
 SHORTEST_LANE_M = 0.07
-LAST_STRETCH_M = 0.7
-LOST_M = 8.0
-STALE_M = 0.7  # along an edge that has nothing new
-DODGE_M = 0.2
+LAST_STRETCH_M = 1.0
+LOST_M = 4.0
+STALE_M = 0.6  # along an edge that has nothing new
+DODGE_M = 0.1
 MAX_SETBACKS = 4
 MAX_ESCAPES = 4
 LAP_RAD = 2.5 * math.pi  # round a small thing; half as much again ends any edge
@@ -125,17 +125,19 @@ def _run_lane(sweeper: Sweeper, ahead_m: float, bearing_rad: float) -> None:
     plan, lane, pose, build = sweeper.plan, sweeper.lane, sweeper.locator.pose, sweeper.build
     chart, manner, belief = sweeper.chart, sweeper.manner, sweeper.locator.belief
     drive_lane(lane, build, pose, sweeper.motion)
-    if not _check_due(sweeper) or lane.u_turn != 0:
+    at_wall = build.lights and ahead_m < HALF_CIRCLE_M and was_followed(sweeper, bearing_rad)
+    if not (_check_due(sweeper) or at_wall) or lane.u_turn != 0:
         return
     along_m = along_lane_m(lane, pose)
     if along_m < SHORTEST_LANE_M:
         return
     x_m, y_m = point_at(pose, 0.0, 0.1)
-    at_wall = build.lights and ahead_m < HALF_CIRCLE_M and was_followed(sweeper, bearing_rad)
-    too_long = along_m > manner.longest_m and not wall_within(chart, lane, along_m, LAST_STRETCH_M)
+    # Until it knows how the walls run, a lane goes on to find one.
+    too_long = along_m > manner.longest_m and belief.axis_m > 0.0
+    too_long = too_long and not wall_within(chart, lane, along_m, LAST_STRETCH_M)
     if at_wall or too_long or ground_at(chart, x_m, y_m) & HAZARD:
         plan.mode, plan.blocked = DECIDING, True
-    elif gain_m(chart, lane, manner.width_m, along_m + CHECK_M, 4) < 0.04:
+    elif gain_m(chart, lane, build.width_m, along_m + CHECK_M, 4) == 0.0:
         # A wall just beyond is worth reaching, and the more so the longer the robot has gone without one.
         worth_m = manner.detour_m * min(4.0, 1.0 + (belief.driven_m - belief.aimed_m) / LOST_M)
         if not wall_within(chart, lane, along_m, worth_m):
@@ -171,9 +173,9 @@ def _run_edge(sweeper: Sweeper) -> None:
 def _begin_search(sweeper: Sweeper) -> None:
     plan, manner = sweeper.plan, sweeper.manner
     if plan.choice == GO_WIDE and plan.wide_left:
-        begin_search(sweeper.search, sweeper.locator.pose, manner.goal_reach + 1, 0.85)
+        begin_search(sweeper.search, sweeper.locator.pose, 2, 0.85)
     else:
-        begin_search(sweeper.search, sweeper.locator.pose, manner.goal_reach, manner.goal_share)
+        begin_search(sweeper.search, sweeper.locator.pose, 1, manner.goal_share)
     plan.mode = SEARCHING
 
 

@@ -17,6 +17,7 @@ RETREAT_M_S = 0.15
 RETREAT_LIMIT_S = 4.0
 STRAIGHT_RAD = 0.35  # after turning this far, what lies behind is no longer the floor just driven
 ABEAM_RAD = 1.5
+ONE_BUMPER_RAD = 0.95  # most such bumps are glancing
 CREEP_M_S = 0.04
 TIGHTEST_ARC_M = 0.06
 SAFE_ARC_M = 0.4  # in an arc of under 0.24 m, the inner wheel cuts inside its cliff sensor
@@ -133,4 +134,4 @@ def _bearing(feel: Feel) -> float:
         return math.atan2(left_m, ahead_m)
     if feel.bump_left == feel.bump_right:
         return 0.0
-    return math.pi / 4 if feel.bump_left else -math.pi / 4
+    return ONE_BUMPER_RAD if feel.bump_left else -ONE_BUMPER_RAD

@@ -81,18 +81,16 @@ def paint(sweeper: Sweeper, least_m: float, most_m: float) -> None:
         return
     if moved_m > most_m:
         x_m, y_m = pose.x_m, pose.y_m
-    ink, belief = SURELY, sweeper.locator.belief
-    if sweeper.plan.mode != ON_EDGE and sweeper.style.driver != LCRS:
-        width_m = sweeper.manner.width_m
-        ink = SURELY if belief.driven_m - belief.aimed_m < sweeper.manner.sure_m else PROBABLY
+    on_edge = sweeper.plan.mode == ON_EDGE
+    ink = SURELY if on_edge else PROBABLY
     fresh_m2, outline_m = sweep_chart(sweeper.chart, x_m, y_m, pose.x_m, pose.y_m, width_m, ink)
     lay_track(sweeper.chart, x_m, y_m, pose.x_m, pose.y_m)
     visit(sweeper)
     tally.painted_x_m, tally.painted_y_m = pose.x_m, pose.y_m
     tally.swept_m2 += fresh_m2
-    if ink == SURELY:
-        tally.sure_m2 += fresh_m2
-    if sweeper.plan.mode != ON_EDGE:
+    if on_edge:
+        tally.edges_m2 += fresh_m2
+    else:
         sweeper.plan.reward += (fresh_m2 / width_m - sweeper.style.outline_weight * outline_m) / STEP_M
 
 

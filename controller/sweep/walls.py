@@ -8,13 +8,13 @@ from trundle.controller.sweep.build import Build, Feelers, range_m
 from trundle.controller.sweep.pose import Pose, point_at
 
 SHORTEST_M = 0.09
-LONGEST_M = 0.3
+LONGEST_M = 0.22
 JUMP_M = 0.07  # between two points of one wall
 BEND_RAD = 0.45
 SIDE_NOISE_M, TURN_NOISE_M = 0.006, 0.008
 SAMPLE_RAD, LEAST_TURN_RAD = 0.1, 0.8
 TURN_RADIUS_M = 0.35  # any wider bend is not a turn
-TURN_RANGE_M = 0.2
+TURN_RANGE_M = 0.3
 CORNER_M = 0.02  # points that are rougher than this are of two walls
 
 
