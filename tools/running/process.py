@@ -1,6 +1,7 @@
-"""What a long-running command needs of its process: signals, and a log that cannot block."""
+"""What a long-running command needs of its process: signals, a log that cannot block, and lean memory."""
 
 import contextlib
+import ctypes
 import logging
 import queue
 import signal
@@ -10,6 +11,17 @@ from logging.handlers import QueueHandler, QueueListener
 from trundle.tools.commands.common import printable
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # of glibc's malloc.h
+LARGE_BYTES = 256 * 1024  # less than a stored policy
+SPARE_BYTES = 2 * 1024 * 1024  # kept, or a search would ask the kernel for its arrays on every tick
+
+
+def return_freed_memory() -> None:
+    """Left to itself, glibc keeps for each thread the most that its saves or checkpoints ever took."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, LARGE_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, SPARE_BYTES)
+        mallopt(_M_ARENA_MAX, 1)
 
 
 @contextlib.contextmanager

@@ -23,7 +23,7 @@ from trundle.tools.jobs import kit
 from trundle.tools.recording.recorder import Recorder, Tape
 from trundle.tools.running.channel import OrderQueue, claim, listen
 from trundle.tools.running.devices import open_camera, open_devices
-from trundle.tools.running.process import background_log, on_ending_signal
+from trundle.tools.running.process import background_log, on_ending_signal, return_freed_memory
 from trundle.tools.running.runner import Onlooker, Runner, Watched, Watcher
 from trundle.tools.running.systemd import notifying
 from trundle.tools.running.wiring import Ending, make_controller
@@ -43,6 +43,7 @@ def run(
     onlookers: Sequence[Onlooker] = (),
 ) -> Ending:
     """With `work`, do it and return. Without, obey orders until a signal or the time limit."""
+    return_freed_memory()
     data = read_toml(config_path)
     config = parse_config(data, config_path)
     fault_path = config.flash.with_suffix(".fault.mcap")
