@@ -120,7 +120,9 @@ def lay_track(chart: Chart, x0_m: float, y0_m: float, x1_m: float, y1_m: float) 
 
 
 def add_hazard(chart: Chart, x_m: float, y_m: float, radius_m: float) -> None:
-    at = chart.extent.hazards % MAX_HAZARDS
+    at, last = chart.extent.hazards % MAX_HAZARDS, chart.hazards_m[(chart.extent.hazards - 1) % MAX_HAZARDS]
+    if chart.extent.hazards > 0 and abs(x_m - last[0]) + abs(y_m - last[1]) < FINE_M:
+        return  # or one tight spot would push all the others out
     chart.hazards_m[at, 0], chart.hazards_m[at, 1] = x_m, y_m
     chart.extent.hazards += 1
     draw_hazard(chart, at, radius_m)

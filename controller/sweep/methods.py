@@ -13,6 +13,7 @@ from trundle.controller.learning.sarsa import Rule, new_learner
 from trundle.controller.learning.settings import Share, Use
 from trundle.controller.store.policy import Policy, fingerprint
 from trundle.controller.sweep import lanes, lcrs
+from trundle.controller.sweep.brink import Brink
 from trundle.controller.sweep.build import Build, Feel, new_feelers
 from trundle.controller.sweep.chart import new_chart
 from trundle.controller.sweep.edge import Edge
@@ -155,6 +156,7 @@ def new_sweeper(
         allowed=np.zeros(len(lanes.ACTIONS), np.bool_),
         trail=np.zeros((TRAIL, 3)),
         visited=np.zeros((TILE_WRAP + 1, TILE_WRAP + 1), np.uint8),
+        brink=Brink(),
     )
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from trundle.controller.learning.referee import Referee
 from trundle.controller.learning.sarsa import Learner
+from trundle.controller.sweep.brink import Brink
 from trundle.controller.sweep.build import Build, Feel, Feelers
 from trundle.controller.sweep.chart import Chart
 from trundle.controller.sweep.edge import Edge
@@ -112,3 +113,4 @@ class Sweeper(NamedTuple):
     allowed: NDArray[np.bool_]
     trail: NDArray[np.float64]  # rows of (x, y, the edge's direction as a bit)
     visited: NDArray[np.uint8]  # coarse tiles, which no wipe clears
+    brink: Brink

@@ -12,6 +12,7 @@ TILE_WRAP = 255
 LONGEST_PASS = 1.8  # times the ideal path over the tiles that it has been in
 LONGEST_WANDER = 3.0  # the same for each pass of LCRS, which has no other idea of being done
 LEAST_TRUST, LOST_BUMPS_PER_M = 0.5, 4.0
+LARGE_M2, LARGE_TRUST = 150.0, 0.7  # on a larger floor, walls are met too seldom to hold the map together
 STUCK_S = 180.0
 RECALLS_PER_TICK = 8
 PASS_SHARE, DRIFTING_PASS_SHARE = 0.985, 0.88  # what one pass truly sweeps, roughly, as simulated
@@ -69,7 +70,8 @@ def _trust(sweeper: Sweeper) -> float:
         return 1.0
     tally = sweeper.tally
     bumps_per_m = tally.contacts / max(1.0, sweeper.locator.belief.driven_m - tally.pass_began_m)
-    return max(LEAST_TRUST, 1.0 - bumps_per_m / LOST_BUMPS_PER_M)
+    for_size = max(LARGE_TRUST, LARGE_M2 / max(tally.swept_m2, LARGE_M2))
+    return max(LEAST_TRUST, min(for_size, 1.0 - bumps_per_m / LOST_BUMPS_PER_M))
 
 
 def recall_hazards(sweeper: Sweeper) -> None:

@@ -7,7 +7,8 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import clip
-from trundle.controller.sweep.build import CLIFF_SENSORS_M, Build, Feel
+from trundle.controller.sweep.brink import Brink, faces_brink
+from trundle.controller.sweep.build import Build, Feel
 from trundle.controller.sweep.pose import Motion, steer
 
 LONGEST_RETREAT_M = 0.075  # with braking and the motors' lag, under 10 cm
@@ -20,48 +21,47 @@ ABEAM_RAD = 1.5
 ONE_BUMPER_RAD = 0.95  # most such bumps are glancing
 CREEP_M_S = 0.04
 TIGHTEST_ARC_M = 0.06
-SAFE_ARC_M = 0.4  # in an arc of under 0.24 m, the inner wheel cuts inside its cliff sensor
-LEG_M = 0.08  # carries a corner from beside the cliff sensor to behind the wheel
-FRESH_CLIFF_M = 1.0
+ARRIVED_M = 0.005
 
 
 @dataclass(slots=True)
 class Reflex:
     behind_m: float = 0.0  # floor just driven, straight behind
     bent_rad: float = 0.0  # turned on the spot since
-    since_cliff_m: float = FRESH_CLIFF_M  # driven since a cliff sensor was last set
-    leg_m: float = 0.0  # near a cliff: driven since the last turn on the spot
     retreat_m: float = 0.0  # still to reverse
     retreat_s: float = 0.0
     touched: bool = False  # for the method to act on, and to clear
     hazard: bool = False  # it was a cliff or a virtual wall
-    beam: bool = False  # it was a virtual wall alone
+    cliff: bool = False
     cornered: bool = False  # over a cliff and unable to back off it: any turn may drop a wheel
     bearing_rad: float = 0.0
 
 
-def in_contact(feel: Feel) -> bool:
-    return feel.bump_left or feel.bump_right or feel.stalled or feel.cliffs != 0 or feel.virtual_wall
+def is_blocked(brink: Brink, feel: Feel) -> bool:
+    touching = feel.bump_left or feel.bump_right or feel.stalled
+    return touching or feel.cliffs != 0 or feel.virtual_wall or faces_brink(brink)
 
 
-def notice(reflex: Reflex, feel: Feel, motion: Motion) -> bool:
+def notice(reflex: Reflex, brink: Brink, feel: Feel, motion: Motion) -> bool:
     """True on the tick that the robot runs into something. `motion` is what was last wanted."""
     _track_floor_behind(reflex, feel)
-    if reflex.retreat_m > 0.0 or not in_contact(feel):
+    # A cliff that turns up during a retreat from something else needs the longer retreat.
+    if not is_blocked(brink, feel) or (reflex.retreat_m > 0.0 and (reflex.cliff or feel.cliffs == 0)):
         return False
+    cliff = feel.cliffs != 0 or faces_brink(brink)
+    bearing_rad = math.atan2(brink.left_m, brink.ahead_m) if cliff else _bumper_rad(feel)
     pushing = motion.speed_m_s > 0.0 or feel.forward_m > CREEP_M_S * feel.elapsed_s
-    if feel.cliffs != 0 and abs(reflex.bent_rad + _bearing(feel)) > ABEAM_RAD:
+    if cliff and abs(reflex.bent_rad + bearing_rad) > ABEAM_RAD:
         reflex.behind_m = 0.0  # going back the way that it came would not lead away from this cliff
     # A stairwell's corner can come in between two cliff sensors, and a turn would then put a wheel over it.
-    swinging_over = feel.cliffs != 0 and reflex.behind_m > 0.03
+    swinging_over = feel.cliffs != 0 and reflex.behind_m > 2.0 * ARRIVED_M
     if not (pushing or swinging_over):
         return False
-    reflex.touched, reflex.hazard = True, feel.cliffs != 0 or feel.virtual_wall
-    reflex.bearing_rad, reflex.beam = _bearing(feel), feel.virtual_wall and feel.cliffs == 0
+    reflex.touched, reflex.cliff, reflex.hazard = True, cliff, cliff or feel.virtual_wall
+    reflex.bearing_rad, reflex.retreat_s = bearing_rad, 0.0
     reflex.retreat_m = LONGEST_RETREAT_M if reflex.hazard or feel.stalled else BUMP_RETREAT_M
-    if feel.cliffs == 0:  # where a cliff was felt, a turn on the spot may swing a wheel over it
-        reflex.retreat_m = clip(reflex.since_cliff_m - CLIFF_BERTH_M, BUMP_RETREAT_M, reflex.retreat_m)
-    reflex.retreat_s = 0.0
+    if not cliff:  # where a cliff was felt, a turn on the spot may swing a wheel over it
+        reflex.retreat_m = clip(brink.since_m - CLIFF_BERTH_M, BUMP_RETREAT_M, reflex.retreat_m)
     return True
 
 
@@ -71,7 +71,7 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
         return False
     reflex.retreat_s += feel.elapsed_s
     reflex.retreat_m += min(feel.forward_m, 0.0)
-    if reflex.beam and not feel.virtual_wall:  # clear of it: every centimetre more is driven blind
+    if reflex.hazard and not reflex.cliff and not feel.virtual_wall:  # clear: any more is driven blind
         reflex.retreat_m = min(reflex.retreat_m, BUMP_RETREAT_M)
     left_m = min(reflex.retreat_m, reflex.behind_m)
     askew = abs(reflex.bent_rad) > STRAIGHT_RAD
@@ -80,9 +80,9 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
     if blocked and feel.cliffs != 0:
         reflex.cornered, motion.speed_m_s, motion.turn_rad_s = True, 0.0, 0.0
         return True
-    if left_m <= 0.005 or blocked or (askew and not reflex.hazard):
+    if left_m <= ARRIVED_M or blocked or (askew and not reflex.hazard):
         reflex.retreat_m = 0.0
-        if reflex.hazard:
+        if reflex.cliff:
             reflex.behind_m = 0.0
         return False
     if askew:  # turn back first, to face the way that it came
@@ -92,27 +92,10 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
     return True
 
 
-def widen_arc(reflex: Reflex, feel: Feel, motion: Motion, cliff_on_map: bool) -> None:
-    """Near a cliff, a tight arc becomes turns on the spot with wide arcs between them.
-
-    Each of those arcs runs its length. Short ones would add up to the tight arc again.
-    """
-    if not cliff_on_map and reflex.since_cliff_m >= FRESH_CLIFF_M:
-        return
-    widest_rad_s = motion.speed_m_s / SAFE_ARC_M
-    if motion.speed_m_s > 0.0 and 0.0 < reflex.leg_m < LEG_M:
-        motion.turn_rad_s = clip(motion.turn_rad_s, -widest_rad_s, widest_rad_s)
-    if abs(motion.turn_rad_s) > widest_rad_s:
-        motion.speed_m_s, reflex.leg_m = 0.0, 0.0
-    else:
-        reflex.leg_m += max(feel.forward_m, 1e-6)
-
-
 def _track_floor_behind(reflex: Reflex, feel: Feel) -> None:
     # What the wheels count in a bump, or in a turn on the spot, is slip.
     slipping = feel.bump_left or feel.bump_right or feel.stalled
     driving = feel.forward_m > CREEP_M_S * feel.elapsed_s and not slipping
-    reflex.since_cliff_m = 0.0 if feel.cliffs != 0 else max(0.0, reflex.since_cliff_m + feel.forward_m)
     if driving or (reflex.retreat_m > 0.0 and feel.forward_m < 0.0):
         reflex.behind_m = max(0.0, min(LONGEST_RETREAT_M, reflex.behind_m + feel.forward_m))
     # Straight back from an arc, the wheels stay on floor that the cliff sensors have just crossed.
@@ -124,14 +107,7 @@ def _track_floor_behind(reflex: Reflex, feel: Feel) -> None:
         reflex.bent_rad *= max(0.0, 1.0 - feel.forward_m / LONGEST_RETREAT_M)
 
 
-def _bearing(feel: Feel) -> float:
-    if feel.cliffs != 0:
-        ahead_m, left_m = 0.0, 0.0
-        for which in range(len(CLIFF_SENSORS_M)):
-            if feel.cliffs >> which & 1:
-                ahead_m += CLIFF_SENSORS_M[which][0]
-                left_m += CLIFF_SENSORS_M[which][1]
-        return math.atan2(left_m, ahead_m)
+def _bumper_rad(feel: Feel) -> float:
     if feel.bump_left == feel.bump_right:
         return 0.0
     return ONE_BUMPER_RAD if feel.bump_left else -ONE_BUMPER_RAD

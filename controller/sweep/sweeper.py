@@ -3,6 +3,7 @@
 from numpy.random import Generator
 
 from trundle.controller.geometry import length
+from trundle.controller.sweep.brink import track_brink, widen_arc
 from trundle.controller.sweep.build import STEP_M
 from trundle.controller.sweep.chart import (
     PROBABLY,
@@ -29,7 +30,7 @@ from trundle.controller.sweep.parts import (
 from trundle.controller.sweep.passes import overdue, recall_hazards, visit
 from trundle.controller.sweep.planner import plan_tick
 from trundle.controller.sweep.pose import halt, point_at
-from trundle.controller.sweep.reflex import in_contact, notice, retreat, widen_arc
+from trundle.controller.sweep.reflex import is_blocked, notice, retreat
 from trundle.controller.sweep.strides import drive_stride, next_bounce_stride, next_lcrs_stride, stride_over
 
 PAINT_M = 0.03
@@ -48,7 +49,8 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
     if driver != BOUNCE:
         paint(sweeper, PAINT_M, JUMP_M)
     _keep_accounts(sweeper)
-    if notice(reflex, feel, motion):
+    track_brink(sweeper.brink, feel)
+    if notice(reflex, sweeper.brink, feel, motion):
         _note_contact(sweeper)
     if plan.mode == DONE:
         halt(motion)
@@ -63,13 +65,14 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
     else:
         _escape(sweeper, rng)
     pose = sweeper.locator.pose
-    widen_arc(reflex, feel, motion, build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0)
+    wary = build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0
+    widen_arc(sweeper.brink, feel, motion, wary)
 
 
 def safe_speed_m_s(sweeper: Sweeper) -> float:
     """Whatever the method wants, the robot never drives on into something that it feels."""
     speed_m_s = sweeper.motion.speed_m_s
-    return min(speed_m_s, 0.0) if in_contact(sweeper.feel) else speed_m_s
+    return min(speed_m_s, 0.0) if is_blocked(sweeper.brink, sweeper.feel) else speed_m_s
 
 
 def paint(sweeper: Sweeper, least_m: float, most_m: float) -> None:

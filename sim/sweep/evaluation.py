@@ -67,7 +67,7 @@ def evaluate(
     exam: Exam, runtime: bool = False, progress: Callable[[int], None] = lambda done: None
 ) -> list[Result]:
     """Both levels meet the same floors and starts."""
-    workers = min(exam.episodes, os.cpu_count() or 1)
+    workers = min(exam.episodes, len(os.sched_getaffinity(0)))
     interpreted_in_parallel = runtime and workers > 1
     pool = (
         ProcessPoolExecutor(workers, get_context("spawn"))
