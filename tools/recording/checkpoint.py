@@ -9,6 +9,7 @@ import dataclasses
 import enum
 import importlib
 import types
+import typing
 import zlib
 from collections import deque
 from typing import Any, NamedTuple
@@ -162,14 +163,21 @@ class _Reader:
                 kind = _find(name)
                 if len(items) > len(kind._fields):
                     raise TypeError(f"{kind.__name__} has lost a field")
-                return kind(**self._fitted(kind, kind._fields, dict(zip(kind._fields, items, strict=False))))
+                return self._record(kind, kind._fields, dict(zip(kind._fields, items, strict=False)))
             case ["struct", name, fields] if (declared := _record_fields(_find(name))) is not None:
-                return _find(name)(**self._fitted(_find(name), declared, fields))
+                return self._record(_find(name), declared, fields)
             case ["apart", node]:  # with numbers of its own
                 return _Reader(self._changes).value(node)
             case ["object", name, fields]:
                 return self._object(number, _find(name), fields)
         raise ValueError(f"unknown kind {parts[0]!r}")
+
+    def _record(self, kind: Any, declared: tuple[str, ...], nodes: dict[str, Any]) -> Any:
+        values = self._fitted(kind, declared, nodes)
+        for name in set(declared) - values.keys():
+            if dataclasses.is_dataclass(part := typing.get_type_hints(kind)[name]) and callable(part):
+                values[name] = part()  # as a field's default, it would be shared
+        return kind(**values)
 
     def _object(self, number: int, kind: Any, nodes: dict[str, Any]) -> Any:
         self._met[number] = made = object.__new__(kind)  # its fields may lead back to it
