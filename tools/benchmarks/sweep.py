@@ -1,27 +1,19 @@
 """The default sweeper and the factory policies, in unseen simulated rooms."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from statistics import median
+from statistics import fmean
 from typing import Any, get_args
 
 import numpy as np
 
-from trundle.controller.core import Controller, Inputs
-from trundle.controller.gate import Limits
-from trundle.controller.loop import TICK_S
-from trundle.controller.orders import Order
-from trundle.controller.states import State
 from trundle.controller.store.policy import Policy
 from trundle.controller.sweep import methods
 from trundle.controller.sweep.build import OdometryName, RobotName
-from trundle.controller.sweep.job import Sweep
 from trundle.sim.sweep.evaluation import Exam, Result, evaluate, summarise
-from trundle.sim.sweep.hal import Room, SimRobot
 from trundle.sim.sweep.stage import Stage
 from trundle.sim.sweep.training import train
-from trundle.sim.sweep.world import WHEEL_BASE_M
 from trundle.tools.benchmarks import Table, spread
 from trundle.tools.store.methods import starting_policy
 from trundle.tools.store.policies import factory_policy
@@ -35,7 +27,7 @@ DRIFT_CASES: list[tuple[OdometryName, str | None]] = [
     ("wheels", "spiral"),
     ("wheels", "bounce"),
 ]
-STAIRS_SEED = 3  # the rooms of earlier seeds shaped the reflex, so they no longer test it
+SEED = 100  # the rooms of lower seeds shaped the sweeper, so they no longer test it
 MARKS = ("80", "90", "95")
 
 
@@ -45,10 +37,10 @@ def measure(quick: bool) -> Iterator[Table]:
     yield _choosers(ranger, rooms)
     yield _against_lcrs(ranger, 1 if quick else 8, 4 if quick else 200)
     yield _drift(ranger, rooms)
-    yield _headline(roomba, 1 if quick else 5)
-    yield _stairs(roomba, 2 if quick else 1000)
-    yield _online(ranger, 1 if quick else 2, rooms)
-    yield _tick_times(ranger, roomba)
+    yield _headline(roomba, 1 if quick else 20)
+    yield _stairs(roomba, 2 if quick else 5000)
+    yield _online((ranger, roomba), 1 if quick else 5, rooms)
+    yield _sizes(ranger, (1.5, 3.0) if quick else (11.5, 36.0))
 
 
 def _factory(stage: Stage) -> Policy:
@@ -58,7 +50,7 @@ def _factory(stage: Stage) -> Policy:
 def _judge(
     stage: Stage, rooms: int, baseline: str | None = None, policy: Policy | None = None
 ) -> dict[str, Any]:
-    return summarise(evaluate(Exam(policy or _factory(stage), stage, rooms, 0, baseline)))
+    return summarise(evaluate(Exam(policy or _factory(stage), stage, rooms, SEED, baseline)))
 
 
 def _to_marks(report: dict[str, Any], key: str = "steps_to") -> list[Any]:
@@ -80,7 +72,7 @@ def _choosers(stage: Stage, rooms: int) -> Table:
 def _against_lcrs(stage: Stage, rooms: int, episodes: int) -> Table:
     own: list[Result] = []
     lcrs: list[Result] = []
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     for room in range(rooms):
         here = replace(stage, floor=stage.draw_floor(rng))
         trained = train(starting_policy(methods, "lcrs", None, LCRS_AT_THIS_SCALE), here, episodes, room)
@@ -113,39 +105,40 @@ def _drift(stage: Stage, rooms: int) -> Table:
     return Table(f"Drift ({rooms} rooms)", (*columns, "Coverage then", "Worst tenth", "Its estimate"), rows)
 
 
-def _online(stage: Stage, seeds: int, rooms: int) -> Table:
-    learned = [train(_factory(stage), stage, rooms, seed, online=True).policy for seed in range(seeds)]
-    after = [_judge(stage, rooms, policy=policy)["steps"] for policy in learned]
-    rows = [(f"{_judge(stage, rooms)['steps']:.0f}", spread(after, ".0f"))]
-    title = f"Steps to the stop, before and after learning online in {rooms} rooms ({seeds} seeds)"
-    return Table(title, ("Before", "After"), rows)
+def _online(stages: Sequence[Stage], seeds: int, rooms: int) -> Table:
+    """Each policy meets the same rooms, which are not those that it learned in."""
 
+    def steps(stage: Stage, policy: Policy) -> float:
+        return fmean(it.steps for it in evaluate(Exam(policy, replace(stage, passes=1), 3 * rooms, SEED)))
 
-def _tick_times(*stages: Stage) -> Table:
     rows = []
-    for stage in (replace(stage, odometry="wheels") for stage in stages):
-        rng = np.random.default_rng(0)
-        times_ms: list[float] = []
-        robot = SimRobot(Room(stage.world(stage.draw_floor(rng), rng), rng))
-        job = Sweep(_factory(stage), {}, stage.build(), WHEEL_BASE_M, rng, passes=1)
-        controller = Controller(job, Limits(), has_camera=False)
-        while not times_ms or controller.state is State.RUNNING:
-            now_s = len(times_ms) * TICK_S
-            inputs = Inputs(now_s, [] if times_ms else [Order("start", "the benchmark")], robot.poll(now_s))
-            began_s = time.thread_time()
-            robot.drive(controller.tick(inputs).drive, now_s)
-            times_ms.append(1000 * (time.thread_time() - began_s))
-        figures = median(times_ms), *np.quantile(times_ms, (0.99, 0.9999)), max(times_ms[1:])
-        rows.append((stage.robot, len(times_ms), *(f"{ms:.2f}" for ms in figures)))
-    columns = ("Robot", "Ticks", "Median", "p99", "p99.99", "Longest after the start")
-    return Table("CPU milliseconds in a tick: interpreted, learning, searches included", columns, rows)
+    for stage in stages:
+        before = steps(stage, _factory(stage))
+        learned = (train(_factory(stage), stage, rooms, seed, online=True).policy for seed in range(seeds))
+        rows.append(
+            (stage.robot, stage.odometry, spread([steps(stage, it) / before for it in learned], ".3f"))
+        )
+    title = f"Mean steps in a pass after learning online in {rooms} rooms, against before ({seeds} seeds)"
+    return Table(title, ("Robot", "Odometry", "After / before"), rows)
+
+
+def _sizes(stage: Stage, sides_m: Sequence[float]) -> Table:
+    rows = []
+    for side_m in sides_m:
+        began_s = time.process_time()
+        (it,) = evaluate(Exam(_factory(stage), replace(stage, side_m=side_m), 1, SEED))
+        spent_s, area_m2 = time.process_time() - began_s, it.ideal_m * stage.build().width_m
+        figures = f"{it.coverage:.1%}", f"{it.steps / area_m2:.0f}", f"{1000 * spent_s / area_m2:.1f}"
+        rows.append((round(area_m2), *figures))
+    columns = ("Reachable m2", "Coverage at the stop", "Steps for each m2", "Processor ms for each m2")
+    return Table("A floor ten times the size: ranger, exact odometry, compiled", columns, rows)
 
 
 def _headline(stage: Stage, rooms: int) -> Table:
     rows = []
     for baseline in (None, "bounce"):
         report = summarise(
-            evaluate(Exam(_factory(stage), stage, rooms, 0, baseline, enough=0.901), runtime=True)
+            evaluate(Exam(_factory(stage), stage, rooms, SEED, baseline, enough=0.901), runtime=True)
         )
         rows.append((baseline or "factory", *_to_marks(report, "seconds_to")[:2]))
     title = f"Roomba on wheel odometry, through the runtime ({rooms} rooms)"
@@ -154,7 +147,7 @@ def _headline(stage: Stage, rooms: int) -> Table:
 
 def _stairs(stage: Stage, runs: int) -> Table:
     stairs = replace(stage, stairs=True, side_m=min(stage.side_m, 4.0))
-    report = summarise(evaluate(Exam(_factory(stage), stairs, runs, STAIRS_SEED)))
+    report = summarise(evaluate(Exam(_factory(stage), stairs, runs, SEED)))
     row = (runs, report["falls"], report["trespasses"], report["finished"], f"{report['coverage']:.1%}")
     columns = ("Runs", "Falls", "Past a virtual wall", "Finished", "Coverage")
     return Table("Roomba on wheel odometry, in 4 m rooms that each have a stairwell", columns, [row])
