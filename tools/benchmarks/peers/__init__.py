@@ -11,7 +11,7 @@ from trundle.controller.loop import TICK_S
 from trundle.controller.sweep.build import Feel, Feelers, new_feelers
 from trundle.sim.compiler import compiled, lower
 from trundle.sim.sweep.stage import Stage
-from trundle.sim.sweep.world import World, sense
+from trundle.sim.sweep.world import World, drive, sense, touch
 from trundle.sim.sweep.world import advance as advance_world
 from trundle.tools.benchmarks import Table
 from trundle.tools.benchmarks.peers.asking import IR_SIM, MUSHROOM_RL, QUICK_SHARE, SWIFTSARSA, beside
@@ -35,8 +35,10 @@ COUNT = 5_000_000
 def measure(quick: bool) -> Iterator[Table]:
     count = round(COUNT * (QUICK_SHARE if quick else 1))
     updates = f"Learning updates, {STATES} x {ACTIONS} table", _updates_per_s(count)
-    steps = "Simulated steps: three rays, 11 obstacles", _steps_per_s(count)
-    cases = (updates, SWIFTSARSA, "20x"), (updates, MUSHROOM_RL, "-"), (steps, IR_SIM, "1,500x")
+    steps = "Simulated steps: three rays, 11 obstacles", _steps_per_s(count, scored=False)
+    scored = "The same, keeping score of the swept floor", _steps_per_s(count, scored=True)
+    cases = [(updates, SWIFTSARSA, "20x"), (updates, MUSHROOM_RL, "-")]
+    cases += [(steps, IR_SIM, "1,500x"), (scored, IR_SIM, "1,500x")]
     yield Table(
         "Compiled, in a second of processor time on one core",
         ("Work", "Trundle", "Peer", "Its rate", "Ratio", "Target"),
@@ -63,15 +65,20 @@ def _learn(learner: Learner, allowed: NDArray[np.bool_], count: int, rng: Genera
         state, reward = trivial_world(state, action)
 
 
-def _steps_per_s(count: int) -> float:
-    """Ours also keeps score of the swept floor."""
+def _steps_per_s(count: int, *, scored: bool) -> float:
+    """The peer keeps no score, but training and evaluating do."""
     stage, rng = Stage(), np.random.default_rng(0)
     room = lower(stage.world(stage.draw_floor(rng), rng)), lower(Feel()), new_feelers(stage.build())
-    return rate(lambda count: compiled(_bounce)(*room, count, np.random.default_rng(0)), count)
+    return rate(lambda count: compiled(_bounce)(*room, scored, count, np.random.default_rng(0)), count)
 
 
-def _bounce(world: World, feel: Feel, feelers: Feelers, count: int, rng: Generator) -> None:
+def _bounce(world: World, feel: Feel, feelers: Feelers, scored: bool, count: int, rng: Generator) -> None:
     for _ in range(count):
         blocked = feelers.signals[1] < NEAR_M or feel.bump_left or feel.bump_right
-        advance_world(world, 0.0 if blocked else SPEED_M_S, TURN_RAD_S if blocked else 0.0, TICK_S, feel, rng)
+        speed_m_s, turn_rad_s = (0.0, TURN_RAD_S) if blocked else (SPEED_M_S, 0.0)
+        if scored:
+            advance_world(world, speed_m_s, turn_rad_s, TICK_S, feel, rng)
+        else:
+            drive(world, speed_m_s, turn_rad_s, TICK_S)
+            touch(world, feel)
         sense(world, feelers, rng)
