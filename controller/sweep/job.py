@@ -21,7 +21,8 @@ from trundle.controller.sweep.methods import JOB, new_sweeper
 from trundle.controller.sweep.parts import DONE, Sweeper
 from trundle.controller.sweep.passes import estimated_coverage, is_stuck
 from trundle.controller.sweep.pose import halt, steer
-from trundle.controller.sweep.sweeper import safe_speed_m_s, sweep_tick
+from trundle.controller.sweep.reflex import can_back_off, forget_floor
+from trundle.controller.sweep.sweeper import mind_floor, safe_speed_m_s, sweep_tick
 from trundle.controller.sweep.track import Track
 from trundle.hal.interfaces import Drive, RobotReading
 
@@ -30,11 +31,15 @@ CONFIRM_S = 600.0
 LOW_BATTERY = 0.15
 STALLED_S = 5.0
 LEAST_WORK_M = 1.0  # a robot that finds nothing left after less than this is shut in, not done
+BRAKING_S, NUDGE_M = 1.0, 0.01  # wheels that roll this far after that long were pushed
 UNDOCK_M, UNDOCK_M_S, UNDOCK_LIMIT_S = 0.3, 0.1, 15.0
 WHEEL_LIMITS = {"pull_rad_m": (-0.2, 0.2), "turn_scale": (0.8, 1.2)}  # of what is learned of the wheels
 
 
 class Sweep:
+    _rested_s: float | None = None  # since the work was interrupted
+    _nudged_m = 0.0
+
     def __init__(
         self,
         policy: Policy,
@@ -81,6 +86,9 @@ class Sweep:
         self.sweeper.feelers.signals[:] = (
             (around.light or 0.0) if self._build.lights else (around.ranges_m or math.inf)
         )
+        if self._rested_s is not None:
+            unseen_s = reading.at_s - before.at_s
+            self._rest(self._rested_s + unseen_s, reading.lifted or unseen_s > BRAKING_S)
 
     def check(self, order: Order) -> None:
         reading = self._reading
@@ -90,8 +98,12 @@ class Sweep:
             raise Refused("Sweeping needs wheel encoders. Set counts_per_m in [robot].")
         if reading and _battery_is_low(reading):
             raise Refused(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
+        over_cliff = self.sweeper.feel.cliffs != 0 and not (reading and reading.docked)
+        if over_cliff and not can_back_off(self.sweeper.reflex):
+            raise Refused("A cliff sensor sees no floor. Move the robot away from the edge, or wipe it.")
 
     def accept(self, order: Order) -> None:
+        self._rested_s = None
         if self._under_way:
             return
         assert self._reading
@@ -126,7 +138,8 @@ class Sweep:
         self._command = NO_COMMAND
         halt(self.sweeper.motion)
         drop_macro(self.sweeper.trees, self.sweeper.learner)
-        self.sweeper.reflex.behind_m = 0.0  # it may be moved while it waits
+        if self._rested_s is None:
+            self._rested_s, self._nudged_m = 0.0, 0.0
 
     def abandon(self) -> None:
         self.interrupt()
@@ -182,11 +195,26 @@ class Sweep:
     def _wheels(self) -> dict[str, float]:
         return {name: float(getattr(self.sweeper.locator.belief, name)) for name in WHEEL_LIMITS}
 
+    def _rest(self, for_s: float, maybe_lifted: bool) -> None:
+        """Beside a cliff, the floor behind may be its only way out. It is trusted until someone moves it."""
+        sweeper, feel = self.sweeper, self.sweeper.feel
+        self._rested_s = for_s
+        if for_s > BRAKING_S:
+            self._nudged_m += abs(feel.forward_m) + abs(feel.turned_rad) * self._wheel_base_m / 2
+        if self._under_way:
+            reckon(sweeper.locator, sweeper.build, feel)
+        mind_floor(sweeper)
+        if maybe_lifted or self._nudged_m > NUDGE_M or not self._build.lights:  # only a Roomba feels a lift
+            forget_floor(sweeper.reflex, sweeper.brink)
+        feel.forward_m = feel.turned_rad = 0.0
+
     def _retire_sweeper(self) -> None:
         self._site, self._earlier_updates = self._site | {"wheels": self._wheels()}, self.updates
         updates = self._policy.updates + self.sweeper.learner.memory.updates
         self._policy = dataclasses.replace(self._policy, updates=updates)
-        self.sweeper = self._new_sweeper()
+        # The map begins afresh, but the robot stands where it stood.
+        reflex = dataclasses.replace(self.sweeper.reflex, touched=False, cornered=False, retreat_s=0.0)
+        self.sweeper = self._new_sweeper()._replace(reflex=reflex, brink=self.sweeper.brink)
 
     def _new_sweeper(self) -> Sweeper:
         sweeper = new_sweeper(self._policy, self._use, self._build, self._baseline, self._passes)

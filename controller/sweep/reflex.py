@@ -7,11 +7,11 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import clip
-from trundle.controller.sweep.brink import Brink, faces_brink
+from trundle.controller.sweep.brink import FRESH_M, Brink, faces_brink
 from trundle.controller.sweep.build import Build, Feel
-from trundle.controller.sweep.pose import Motion, steer
+from trundle.controller.sweep.pose import Motion, halt, steer
 
-LONGEST_RETREAT_M = 0.075  # with braking and the motors' lag, under 10 cm
+LONGEST_RETREAT_M = 0.08  # with braking and the motors' lag, under 10 cm
 BUMP_RETREAT_M = 0.015  # enough to let the bumper spring back
 CLIFF_BERTH_M = 0.04
 RETREAT_M_S = 0.15
@@ -42,9 +42,17 @@ def is_blocked(brink: Brink, feel: Feel) -> bool:
     return touching or feel.cliffs != 0 or feel.virtual_wall or faces_brink(brink)
 
 
+def can_back_off(reflex: Reflex) -> bool:
+    return reflex.behind_m > 2.0 * ARRIVED_M
+
+
+def forget_floor(reflex: Reflex, brink: Brink) -> None:
+    """Someone has moved the robot."""
+    reflex.behind_m, reflex.bent_rad, reflex.retreat_m, brink.since_m = 0.0, 0.0, 0.0, FRESH_M
+
+
 def notice(reflex: Reflex, brink: Brink, feel: Feel, motion: Motion) -> bool:
     """True on the tick that the robot runs into something. `motion` is what was last wanted."""
-    _track_floor_behind(reflex, feel)
     # A cliff that turns up during a retreat from something else needs the longer retreat.
     if not is_blocked(brink, feel) or (reflex.retreat_m > 0.0 and (reflex.cliff or feel.cliffs == 0)):
         return False
@@ -54,7 +62,7 @@ def notice(reflex: Reflex, brink: Brink, feel: Feel, motion: Motion) -> bool:
     if cliff and abs(reflex.bent_rad + bearing_rad) > ABEAM_RAD:
         reflex.behind_m = 0.0  # going back the way that it came would not lead away from this cliff
     # A stairwell's corner can come in between two cliff sensors, and a turn would then put a wheel over it.
-    swinging_over = feel.cliffs != 0 and reflex.behind_m > 2.0 * ARRIVED_M
+    swinging_over = feel.cliffs != 0 and can_back_off(reflex)
     if not (pushing or swinging_over):
         return False
     reflex.touched, reflex.cliff, reflex.hazard = True, cliff, cliff or feel.virtual_wall
@@ -78,12 +86,14 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
     backed_into = feel.stalled and motion.speed_m_s < 0.0 and reflex.retreat_s > RETREAT_LIMIT_S / 10
     blocked = backed_into or reflex.retreat_s > RETREAT_LIMIT_S
     if blocked and feel.cliffs != 0:
-        reflex.cornered, motion.speed_m_s, motion.turn_rad_s = True, 0.0, 0.0
+        reflex.cornered, reflex.behind_m = True, 0.0
+        halt(motion)
         return True
     if left_m <= ARRIVED_M or blocked or (askew and not reflex.hazard):
         reflex.retreat_m = 0.0
         if reflex.cliff:
             reflex.behind_m = 0.0
+        halt(motion)
         return False
     if askew:  # turn back first, to face the way that it came
         steer(motion, build, -reflex.bent_rad, 0.0)
@@ -92,7 +102,7 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
     return True
 
 
-def _track_floor_behind(reflex: Reflex, feel: Feel) -> None:
+def track_floor_behind(reflex: Reflex, feel: Feel) -> None:
     # What the wheels count in a bump, or in a turn on the spot, is slip.
     slipping = feel.bump_left or feel.bump_right or feel.stalled
     driving = feel.forward_m > CREEP_M_S * feel.elapsed_s and not slipping

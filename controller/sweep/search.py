@@ -28,7 +28,7 @@ QUEUE = 1 << 13
 LONGEST_PATH = 1024  # cells; a longer one is cut, and searched again from its end
 TIGHT_COST = 5  # of a cell that is close to something, against 1 for an open one
 SHORTCUT_M = 2.5
-SEARCHING, FOUND, NOTHING = 0, 1, 2
+NOT_YET, FOUND, NOTHING = 0, 1, 2
 WAYS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 START = 5
 
@@ -91,7 +91,7 @@ def go_on_searching(search: Search, chart: Chart) -> int:
             return _trace(search)
         else:
             _expand(search, chart, i, j)
-    return SEARCHING
+    return NOT_YET
 
 
 def waypoint(search: Search, chart: Chart, pose: Pose) -> tuple[float, float]:
@@ -175,4 +175,4 @@ def _trace(search: Search) -> int:
             return FOUND
         quest.found_i, quest.found_j = i - WAYS[way - 1][0], j - WAYS[way - 1][1]
         quest.traced += 1
-    return SEARCHING
+    return NOT_YET

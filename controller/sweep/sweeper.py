@@ -30,7 +30,7 @@ from trundle.controller.sweep.parts import (
 from trundle.controller.sweep.passes import overdue, recall_hazards, visit
 from trundle.controller.sweep.planner import plan_tick
 from trundle.controller.sweep.pose import halt, point_at
-from trundle.controller.sweep.reflex import is_blocked, notice, retreat
+from trundle.controller.sweep.reflex import is_blocked, notice, retreat, track_floor_behind
 from trundle.controller.sweep.strides import drive_stride, next_bounce_stride, next_lcrs_stride, stride_over
 
 PAINT_M = 0.03
@@ -49,9 +49,9 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
     if driver != BOUNCE:
         paint(sweeper, PAINT_M, JUMP_M)
     _keep_accounts(sweeper)
-    track_brink(sweeper.brink, feel)
+    mind_floor(sweeper)
     if notice(reflex, sweeper.brink, feel, motion):
-        _note_contact(sweeper)
+        _account_for_contact(sweeper)
     if plan.mode == DONE:
         halt(motion)
     elif retreat(reflex, build, feel, motion):
@@ -63,10 +63,16 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
     elif sweeper.tally.rest_s < TRAPPED_S:
         plan_tick(sweeper, rng)
     else:
-        _escape(sweeper, rng)
+        _struggle(sweeper, rng)
     pose = sweeper.locator.pose
     wary = build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0
     widen_arc(sweeper.brink, feel, motion, wary)
+
+
+def mind_floor(sweeper: Sweeper) -> None:
+    """Keep track of the floor close by. This goes on while the work is paused or stopped."""
+    track_brink(sweeper.brink, sweeper.feel)
+    track_floor_behind(sweeper.reflex, sweeper.feel)
 
 
 def safe_speed_m_s(sweeper: Sweeper) -> float:
@@ -109,7 +115,7 @@ def _keep_accounts(sweeper: Sweeper) -> None:
         tally.rest_x_m, tally.rest_y_m, tally.rest_s = raw.x_m, raw.y_m, 0.0
 
 
-def _note_contact(sweeper: Sweeper) -> None:
+def _account_for_contact(sweeper: Sweeper) -> None:
     build, reflex = sweeper.build, sweeper.reflex
     if reflex.hazard:
         x_m, y_m = point_at(sweeper.locator.pose, reflex.bearing_rad, build.radius_m)
@@ -120,7 +126,7 @@ def _note_contact(sweeper: Sweeper) -> None:
     note_contact(sweeper)
 
 
-def _escape(sweeper: Sweeper, rng: Generator) -> None:
+def _struggle(sweeper: Sweeper, rng: Generator) -> None:
     """The plan gets nowhere. By turns, feel along the edge, which leads out of a slot, and bounce."""
     raw = sweeper.locator.raw
     sweeper.plan.mode = DECIDING

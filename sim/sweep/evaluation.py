@@ -128,7 +128,7 @@ def summarise(results: list[Result]) -> dict[str, Any]:
 
 def _sit(exam: Exam, run: Callable[..., tuple[Sweeper, int]], episode: int) -> Result:
     world_rng, rng = np.random.default_rng([EXAM_STREAM, exam.seed, episode]).spawn(2)
-    world = exam.stage.world(exam.stage.draw_floor(world_rng), world_rng)
+    world = exam.stage.world(exam.stage.draw_floor(world_rng), world_rng, exam.policy)
     drawn, mode_steps = exam.drawn and episode == 0, np.zeros(MODES)
     trace = np.zeros((round(step_limit(world) / TRACE_STEPS) + 1 if drawn else 0, 3))
     sweeper, rows = run(exam, world, mode_steps, trace, world_rng, rng)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
+from trundle.controller.store.policy import Policy
 from trundle.controller.sweep.build import Build, OdometryName, RobotName, new_build
+from trundle.controller.sweep.methods import LcrsSettings, settings_of
 from trundle.sim.sweep.floor import Floor, random_start
 from trundle.sim.sweep.rooms import SIDE_M, SLIDES_START, random_room, slides_room
 from trundle.sim.sweep.world import World, new_world
@@ -31,8 +33,12 @@ class Stage:
         stairs, beam = (rng.random(2) < (STAIRS_SHARE, BEAM_SHARE)) & (self.robot == "roomba")
         return random_room(rng, self.side_m, self.stairs or stairs, beam)
 
-    def world(self, floor: Floor, rng: Generator) -> World:
-        return new_world(floor, self.build(), self.start or random_start(floor, rng), rng)
+    def world(self, floor: Floor, rng: Generator, policy: Policy | None = None) -> World:
+        """LCRS is given sensors that reach as far as its policy's range levels do."""
+        world = new_world(floor, self.build(), self.start or random_start(floor, rng), rng)
+        if policy and isinstance(settings := settings_of(policy), LcrsSettings):
+            world.quirks.range_m = settings.mid_m + 0.01
+        return world
 
 
 def slides_stage(robot: RobotName = "ranger", odometry: OdometryName = "exact") -> Stage:

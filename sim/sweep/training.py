@@ -48,7 +48,7 @@ def train(
         began_s = time.perf_counter()
         if episode % EPISODES_A_ROOM == 0:
             floor = stage.draw_floor(world_rng)
-        world = lower(stage.world(floor, world_rng))
+        world = lower(stage.world(floor, world_rng, policy))
         sweeper = lower(new_sweeper(policy, "online" if online else "train", stage.build(), passes=1))
         if isinstance(settings, Settings):
             if not online:
@@ -58,7 +58,6 @@ def train(
             enough, rest = math.inf, [np.zeros(MODES), np.zeros((0, 3))]
         else:
             run, enough, rest = compiled(run_steps), LCRS_ENOUGH, []
-            world.quirks.range_m = settings.mid_m + 0.01
         if episode == 0:  # compiles, and takes no step
             run(sweeper, world, enough, 0.0, *rest, world_rng, rng)
             began_s = time.perf_counter()

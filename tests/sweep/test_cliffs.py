@@ -16,6 +16,7 @@ from trundle.controller.sweep.reflex import (
     is_blocked,
     notice,
     retreat,
+    track_floor_behind,
 )
 
 ROOMBA = new_build("roomba", "wheels")
@@ -28,6 +29,7 @@ class Reflexes:
 
     def feel(self, feel, speed_m_s=0.0):
         track_brink(self.brink, feel)
+        track_floor_behind(self.reflex, feel)
         return notice(self.reflex, self.brink, feel, Motion(speed_m_s))
 
     def back_off_m(self):
@@ -36,6 +38,7 @@ class Reflexes:
         while not self.feel(feel) and retreat(self.reflex, ROOMBA, feel, motion):
             feel.forward_m = 0.02 * motion.speed_m_s
             backed_m -= feel.forward_m
+        assert motion.speed_m_s == 0.0
         return backed_m
 
 

@@ -14,6 +14,7 @@ from trundle.controller.sweep.build import new_build
 from trundle.controller.sweep.chart import HAZARD, ground_at
 from trundle.controller.sweep.job import Sweep
 from trundle.controller.sweep.methods import blank_policy
+from trundle.hal.interfaces import Drive
 from trundle.sim.clock import VirtualClock
 from trundle.sim.sweep.floor import BEAM, BORDER, CELL_M, FORBIDDEN, STAIRS, new_floor
 from trundle.sim.sweep.hal import Room, SimRobot
@@ -45,10 +46,15 @@ class Run:
         self.job = Sweep(policy, site or {}, new_build(robot, odometry), WHEEL_BASE_M, rng, passes=passes)
         self.robot = Doctored(Room(self.world, rng))
         self.controller = Controller(self.job, Limits(), has_camera=False)
-        self.loop = Loop(self.controller, self.robot, None, VirtualClock())
+        self.clock = VirtualClock()
+        self.loop = Loop(self.controller, self.robot, None, self.clock)
 
     def order(self, verb, point_px=None):
         return self.loop.step([Order(verb, "the test", point_px)])[1].refusals[0]
+
+    def wait(self, seconds):
+        for _ in range(round(seconds / TICK_S)):
+            self.loop.step()
 
     def drives(self, seconds=600):
         """Until the time is up, or it is no longer running."""
@@ -86,10 +92,63 @@ def test_it_backs_from_a_hazard_straight_and_briefly_and_remembers_it(hazard):
 
 def test_it_never_reverses_over_floor_that_it_has_not_driven():
     run = Run()
-    run.robot.changes = {"around": run.robot.poll(0.0).around._replace(cliffs=(False, True, True, False))}
     run.order("start")
+    run.robot.changes = {"around": run.robot.poll(0.0).around._replace(cliffs=(False, True, True, False))}
     assert all(drive.speed_m_s == 0 for drive in run.drives(200))
     assert "trapped" in run.controller.failure
+    assert "away from the edge" in run.order("start")
+
+
+def at_a_corner(corner_y_m):
+    """It has just felt a stairwell whose corner came in between two cliff sensors."""
+    kinds, corner = empty(2.0, 2.0), round(corner_y_m / CELL_M)
+    for x in range(40, 80):
+        kinds[x, max(0, corner - (x - 40)) : corner + (x - 40) + 1] = STAIRS
+    run = Run(kinds)
+    run.order("start")
+    while not run.job.sweeper.feel.cliffs:
+        run.loop.step()
+    return run
+
+
+@pytest.mark.parametrize("corner_y_m", [0.425, 0.45, 0.575, 0.6])
+@pytest.mark.parametrize("verb", ["pause", "stop"])
+def test_interrupted_at_a_brink_it_backs_off_before_it_turns(verb, corner_y_m):
+    run = at_a_corner(corner_y_m)
+    run.order(verb)
+    run.wait(2)
+    assert run.order("start") is None
+    assert run.drives(0.1)[-1][:2] == (-0.15, 0.0)
+    run.drives(6)
+    assert not run.world.score.fell
+
+
+@pytest.mark.parametrize("how", ["lifted", "pushed"])
+def test_moved_by_hand_at_a_brink_it_neither_reverses_nor_turns(how):
+    run = at_a_corner(0.45)
+    run.order("stop")
+    run.wait(2)
+    left_m, right_m = run.robot.poll(run.clock.now_s()).wheels_m
+    run.robot.changes = {"lifted": True} if how == "lifted" else {"wheels_m": (left_m + 0.03, right_m)}
+    run.wait(0.1)
+    run.robot.changes.pop("lifted", None)
+    assert "away from the edge" in run.order("start")
+
+
+def test_it_keeps_its_place_on_the_map_when_pushed_in_a_pause():
+    run = Run(empty(3.0, 3.0), "ranger", "exact")
+    run.order("start")
+    run.drives(1)
+    run.order("pause")
+    run.wait(1)
+    for push in [(0.3, 0.0)] * 50 + [(0.0, 1.5)] * 100 + [(0.0, 0.0)] * 50:
+        run.robot.drive(Drive(*push), run.clock.now_s())
+        run.loop.step()
+    run.order("start")
+    pose, body, start_m = run.job.sweeper.locator.pose, run.world.body, BORDER * CELL_M + 0.4
+    seen_m = complex(pose.x_m, pose.y_m) * complex(math.cos(0.2), math.sin(0.2))
+    assert seen_m == pytest.approx(complex(body.x_m - start_m, body.y_m - start_m), abs=0.01)
+    assert abs(seen_m) > 0.29
 
 
 def test_it_does_not_stop_along_a_lane_and_brushes_as_it_goes():
