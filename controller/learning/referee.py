@@ -48,9 +48,7 @@ def report(referee: Referee, q: NDArray[np.float32], cost: float) -> None:
     if abs(lead) < CLEAR_LEAD * math.sqrt(variance + good_variance) and played < LONGEST_MATCH:
         return
     winner, loser = (q, referee.good_q) if lead > 0.0 else (referee.good_q, q)
-    for state in range(q.shape[0]):
-        for choice in range(q.shape[1]):
-            loser[state, choice] = winner[state, choice]
+    np.positive(winner, loser)  # a copy. A loop would take 6 ms uncompiled, and `loser[:] =` may allocate
     costs[:] = 0.0
 
 
