@@ -12,6 +12,7 @@ turns positive whether or not the picture is mirrored.
 
 import math
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,8 @@ MAX_STRETCH = 0.45
 LEAST_SQUEEZE = 0.08  # the divisor, which is 0 at the horizon
 
 Point = tuple[float, float]
+Points = NDArray[np.complex128]  # x + iy
+Real = TypeVar("Real", float, NDArray[np.float64])
 
 
 @dataclass(slots=True)
@@ -49,6 +52,13 @@ def to_floor(view: View, lens: Calibration, x_px: float, y_px: float) -> Point:
     u, v = _offset(view, x_px, y_px)
     gain = _gain(lens, u, v)
     return _spread(lens, gain * u, gain * v)
+
+
+def all_to_floor(view: View, lens: Calibration, points_px: Points) -> Points:
+    u, v = _offset(view, points_px.real, points_px.imag)
+    gain = 1.0 / np.maximum(LEAST_SQUEEZE, _squeeze(lens, u, v))
+    x_m, y_m = _spread(lens, gain * u, gain * v)
+    return x_m + 1j * y_m
 
 
 def to_picture(view: View, lens: Calibration, x_m: float, y_m: float) -> Point:
@@ -80,10 +90,11 @@ def keep_below_horizon(view: View, lens: Calibration, x_px: float, y_px: float) 
 def beyond_horizon(view: View, lens: Calibration, x_px: float, y_px: float) -> bool:
     """Is that pixel surely not floor, or so near the horizon that it is tens of metres away?"""
     u, v = _offset(view, x_px, y_px)
+    short = 2 * LEAST_SQUEEZE - _squeeze(lens, u, v)
+    if short <= 0.0:
+        return False
     slopes = np.array([0.0, -(u * u + v * v), u, v, 0.0, 0.0])
-    return bool(
-        _squeeze(lens, u, v) + SURPRISE * math.sqrt(slopes @ lens.covariance @ slopes) < 2 * LEAST_SQUEEZE
-    )
+    return short > SURPRISE * math.sqrt(slopes @ lens.covariance @ slopes)
 
 
 def refine(view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m: float) -> float:
@@ -123,12 +134,12 @@ def refine(view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m
     return surprise
 
 
-def _offset(view: View, x_px: float, y_px: float) -> Point:
+def _offset(view: View, x_px: Real, y_px: Real) -> tuple[Real, Real]:
     down = (y_px - view.centre_y_px) / view.outer_px
     return (x_px - view.centre_x_px) / view.outer_px, down if view.mirrored else -down
 
 
-def _squeeze(lens: Calibration, u: float, v: float) -> float:
+def _squeeze(lens: Calibration, u: Real, v: Real) -> Real:
     return 1.0 - lens.bow * (u * u + v * v) + lens.tilt_u * u + lens.tilt_v * v
 
 
@@ -136,6 +147,6 @@ def _gain(lens: Calibration, u: float, v: float) -> float:
     return 1.0 / max(LEAST_SQUEEZE, _squeeze(lens, u, v))
 
 
-def _spread(lens: Calibration, u: float, v: float) -> Point:
+def _spread(lens: Calibration, u: Real, v: Real) -> tuple[Real, Real]:
     x, y = (1.0 + lens.stretch) * u + lens.skew * v, lens.skew * u + (1.0 - lens.stretch) * v
     return lens.scale_m * x, lens.scale_m * y

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from trundle.controller.navigate.actions import FAST, FAST_M_S, SLOW, SLOW_M_S, TURN_ONLY
-from trundle.controller.navigate.calibration import to_picture
+from trundle.controller.navigate.calibration import Points, to_picture
 from trundle.controller.navigate.cost_field import SPARE_UNITS
 from trundle.controller.navigate.hazard import reach
-from trundle.controller.navigate.obstacles import Obstacles, Points, on_floor
+from trundle.controller.navigate.obstacles import Obstacles, on_floor
 from trundle.controller.navigate.pilot import Trip
 from trundle.controller.navigate.tracker import Eye
 

@@ -61,6 +61,8 @@ def why_unreachable(site: Site, target_px: Point) -> str | None:
 
 
 class Journey:
+    _seeking = False  # a way, in the field; set here for the checkpoints of 0.1.0, which lack it
+
     def __init__(
         self, site: Site, pilot: Pilot, target_px: Point, now_s: float, field: CostField | None
     ) -> None:
@@ -88,7 +90,7 @@ class Journey:
     def interrupt(self) -> None:
         self._stand()
         self._trail.clear()
-        self._stepped_s, self._backing, self._overdue_s = None, False, 0.0
+        self._stepped_s, self._backing, self._overdue_s, self._seeking = None, False, 0.0, False
 
     def step(
         self, now_s: float, applied: Drive, sighting: Sighting | None, rng: Generator
@@ -100,7 +102,7 @@ class Journey:
         elapsed_s, unseen_s, self._stepped_s = now_s - self._stepped_s, now_s - self._seen_s, now_s
         if not self._backing:
             self._trail.lay(applied, elapsed_s)
-        if self._field:
+        if self._field and self._seeking:
             self._field.advance()
         if self._stall:
             self._stall.note_command(applied, elapsed_s)
@@ -151,14 +153,22 @@ class Journey:
             if why := why_unreachable(self._site, self._target_px):
                 raise Unreachable(why)
             self._field = CostField(eye, self._site.obstacles(), [(self._target_px, 0.0)])
+            self._seeking = False
         if self._detour and self._detour.guide(eye, self._pilot.trip):
+            self._seeking = False
             return True
-        if not self._field.done:
+        start_px = to_picture(eye.fov, eye.lens, eye.tracker.x_m, eye.tracker.y_m)
+        if not self._seeking:
+            self._field.seek(start_px)
+        self._seeking = not self._field.ready
+        if self._seeking:
             return False
         obstacles = self._field.obstacles
         if obstacles.inside_keep_out(np.array([complex(*here_px)]))[0]:
             raise GaveUp(INSIDE)
-        way = self._field.way_from(to_picture(eye.fov, eye.lens, eye.tracker.x_m, eye.tracker.y_m))
+        way = self._field.way_from(start_px)
+        if way is None and not self._field.done:
+            return False  # it has moved since the search began
         if way is None and self._detour is None:
             raise Unreachable(f"{self._name} has no route: keep-outs or blind spots close every way.")
         # A robot that has strayed into a corner stops, and is looked at once more when it stands.

@@ -7,14 +7,16 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle.controller.navigate.calibration import Point, to_floor
+from trundle.controller.navigate.calibration import Point, Points, all_to_floor, to_floor
 from trundle.controller.navigate.hazard import MARGIN_UNITS
 from trundle.controller.navigate.tracker import Eye
+from trundle.controller.navigate.view import View, clearance_px
 
 MAX_CORNERS = 64  # of all keep-outs together: planning takes their number cubed
 MAX_BLIND_SPOTS = 24
 
-Points = NDArray[np.complex128]
+_OTHER_START, _OTHER_END = np.array([2, 2, 0, 0]), np.array([3, 3, 1, 1])
+
 Polygon = Sequence[Point]
 Spot = tuple[float, float, float]  # x, y and radius
 
@@ -29,17 +31,17 @@ class Obstacles:
         self, eye: Eye, keep_outs: Sequence[Polygon], spots: Sequence[Spot], body_radius_m: float
     ) -> None:
         view, least_px = eye.fov, MARGIN_UNITS * eye.fov.unit_px
-        self._polygons = [np.array([complex(*corner) for corner in polygon]) for polygon in keep_outs]
-        edges = [
-            (start, end, max(least_px, least_px / 2 + body_radius_m * _px_per_m_across(eye, start, end)))
-            for corners in self._polygons
-            for start, end in zip(corners, np.roll(corners, -1), strict=True)
-        ]
+        self._polygons = [[complex(*corner) for corner in polygon] for polygon in keep_outs]
+        starts = np.array([it for corners in self._polygons for it in corners], complex)
+        ends = np.array([it for corners in self._polygons for it in (*corners[1:], corners[0])], complex)
+        body_px = body_radius_m * _px_per_m_across(eye, starts, ends)
         discs = [*spots, (view.centre_x_px, view.centre_y_px, view.inner_px)] if view.inner_px else spots
-        edges += [(complex(x, y), complex(x, y), radius + least_px) for x, y, radius in discs]
-        self.starts: Points = np.array([edge[0] for edge in edges], complex)
-        self.ends: Points = np.array([edge[1] for edge in edges], complex)
-        self.margins_px: NDArray[np.float64] = np.array([edge[2] for edge in edges])
+        centres = [complex(x, y) for x, y, _ in discs]
+        self.starts: Points = np.append(starts, centres)
+        self.ends: Points = np.append(ends, centres)
+        self.margins_px: NDArray[np.float64] = np.append(
+            np.maximum(least_px, least_px / 2 + body_px), [radius + least_px for _, _, radius in discs]
+        )
 
     def room_px(self, points: Points) -> NDArray[np.float64]:
         """For each point and each edge, the distance to spare beyond the margin."""
@@ -51,23 +53,29 @@ class Obstacles:
             self.inside_keep_out(points), -np.inf, self.room_px(points).min(axis=1, initial=np.inf)
         )
 
+    def free(self, view: View, points: Points, room_units: float, inside_units: float) -> Points:
+        """The points that have that much room, and lie that far inside the view."""
+        roomy = points[self.least_room_px(points) >= room_units * view.unit_px].tolist()
+        inside_px = inside_units * view.unit_px
+        return np.array([it for it in roomy if clearance_px(view, it.real, it.imag) >= inside_px], complex)
+
     def passable(
         self, start: complex, ends: Points, berth_px: float | NDArray[np.float64]
     ) -> NDArray[np.bool_]:
         """Which lines keep that berth from every edge, or at least get no nearer to it than `start` is."""
-        if not len(self.starts):
-            return np.ones(len(ends), bool)
-        # Two segments cross, or are nearest at an end of one. Each edge ends where some edge starts.
-        tips = np.concatenate(([start], ends))[:, None]
-        following = (self.ends[:, None] == self.starts).argmax(1)
-        tips_px, tip_sides = _from_segments(tips, self.starts, self.ends)
-        corners_px, sides = _from_segments(self.starts, tips[0], tips[1:])
-        nearest_px = np.minimum(
-            np.minimum(tips_px[0], tips_px[1:]), np.minimum(corners_px, corners_px[:, following])
-        )
-        nearest_px[(sides * sides[:, following] < 0) & (tip_sides[0] * tip_sides[1:] < 0)] = 0.0
-        needed_px = np.minimum(np.reshape(berth_px, (-1, 1)), tips_px[0] - self.margins_px - 1e-6)
-        return np.asarray((nearest_px - self.margins_px >= needed_px).all(axis=1))
+        clear, berths_px = np.ones(len(ends), bool), np.zeros(len(ends)) + berth_px
+        lines, edges = self._near(start, ends, berths_px)
+        if not len(lines):
+            return clear
+        # Two segments cross, or are nearest at an end of one. So measure each end from the other segment.
+        tips = np.empty((4, len(lines)), complex)
+        tips[0], tips[1], tips[2], tips[3] = start, ends[lines], self.starts[edges], self.ends[edges]
+        gaps_px, sides = _from_segments(tips, tips.take(_OTHER_START, 0), tips.take(_OTHER_END, 0))
+        nearest_px = gaps_px.min(axis=0)
+        nearest_px[np.maximum(sides[0] * sides[1], sides[2] * sides[3]) < 0] = 0.0
+        needed_px = np.minimum(berths_px[lines] + self.margins_px[edges], gaps_px[0] - 1e-6)
+        clear[lines[nearest_px < needed_px]] = False
+        return clear
 
     def inside_keep_out(self, points: Points) -> NDArray[np.bool_]:
         """By the angle that each polygon's edges fill, seen from the point."""
@@ -79,18 +87,31 @@ class Obstacles:
         )
         return np.asarray((np.abs(np.add.reduceat(angles, firsts, axis=1)) > math.pi).any(axis=1))
 
+    def _near(
+        self, start: complex, ends: Points, berths_px: NDArray[np.float64]
+    ) -> tuple[NDArray[np.intp], ...]:
+        """The pairs of a line and an edge that may come within the berth. Most cannot, and this is cheap."""
+        halves = (ends[:, None] - start) / 2
+        half_px = np.abs(halves)
+        # Turned so that the line runs along x from 0, each edge is taken for the box round it.
+        turns, extents = halves.conj() / (half_px + 1e-12), (self.ends - self.starts) / 2
+        middles, extents = (self.starts + extents - start) * turns, extents * turns
+        reach_px = self.margins_px + berths_px[:, None]
+        beside = np.abs(middles.imag) - np.abs(extents.imag) < reach_px
+        along = np.abs(middles.real - half_px) - np.abs(extents.real) < reach_px + half_px
+        return np.divmod(np.flatnonzero(beside & along), len(self.starts))
 
-def _px_per_m_across(eye: Eye, start: complex, end: complex) -> float:
-    """At right angles to an edge, wherever along it that is most."""
-    across = 1j * (end - start) / abs(end - start) if end != start else 1.0
-    spots = [start + share * (end - start) for share in (0.0, 0.25, 0.5, 0.75, 1.0)]
-    return 1.0 / min(floor_distance_m(eye, spot, spot + across) for spot in spots)
+
+def _px_per_m_across(eye: Eye, starts: Points, ends: Points) -> NDArray[np.float64]:
+    """At right angles to each edge, wherever along it that is most."""
+    spans = ends - starts
+    across = np.where(spans == 0, 1.0, 1j * np.exp(1j * np.angle(spans)))
+    spots = starts + np.linspace(0.0, 1.0, 5)[:, None] * spans
+    return np.asarray(1.0 / np.abs(on_floor(eye, spots + across) - on_floor(eye, spots)).min(axis=0))
 
 
 def on_floor(eye: Eye, points: Points) -> Points:
-    return np.array(
-        [complex(*to_floor(eye.fov, eye.lens, it.real, it.imag)) for it in points.tolist()], complex
-    )
+    return all_to_floor(eye.fov, eye.lens, points)
 
 
 def floor_distance_m(eye: Eye, start: complex, end: complex) -> float:

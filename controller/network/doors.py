@@ -11,7 +11,7 @@ import msgspec
 from numpy.random import Generator
 
 from trundle.controller.navigate.calibration import Point
-from trundle.controller.navigate.cost_field import CostField
+from trundle.controller.navigate.cost_field import PAIRS_PER_TICK, CostField
 from trundle.controller.navigate.obstacles import floor_distance_m
 from trundle.controller.navigate.site import Site
 from trundle.controller.navigate.view import clearance_px
@@ -20,6 +20,8 @@ from trundle.controller.network.messages import MAX_DOORS, Seen
 DOORS_PER_NEIGHBOUR = 3
 APART_M = 0.6
 RECENT_MARKS = 4
+DOORS_PER_TICK = 6
+CHART_PAIRS_PER_TICK = 3 * PAIRS_PER_TICK  # it takes a whole field for each door
 EDGE_UNITS = 12.0  # a door is well inside the view,
 ROOM_UNITS, PULSE_ROOM_UNITS = 4.0, 9.0  # and clear of keep-outs: more so where commissioning must follow
 
@@ -101,26 +103,42 @@ def roomy(site: Site, at_px: Point, share: float = 1.0) -> bool:
     return inside and site.room_px(at_px) >= share * needed_units * view.unit_px
 
 
+class Approaches:
+    """The metres from each door that has a way to a field's goal, worked out a little on each tick."""
+
+    def __init__(self, field: CostField, doors_px: dict[int, Point]) -> None:
+        self.costs_m: dict[int, float] = {}
+        self._field, self._left = field, list(doors_px.items())
+
+    def advance(self, pairs: int) -> bool:
+        """True once it is complete."""
+        if not self._field.advance(pairs):
+            return False
+        for door, at_px in self._left[:DOORS_PER_TICK]:
+            if way := self._field.way_from(at_px):
+                self.costs_m[door] = round(way.cost_m, 2)
+        del self._left[:DOORS_PER_TICK]
+        return not self._left
+
+
 class Chart:
     """The metres between an agent's doors, round its obstacles, worked out a little on each tick."""
+
+    _approaches: Approaches | None = None  # set here for the checkpoints of 0.1.0, which lack it
 
     def __init__(self, site: Site, doors: list[Door]) -> None:
         self.at_px = {door.mark: door.at_px for door in doors if roomy(site, door.at_px, share=0.5)}
         self.between: dict[int, dict[int, float]] = {}
         self._site, self._obstacles = site, site.obstacles()
-        self._field: CostField | None = None
 
     def advance(self) -> bool:
         """True once it is complete."""
         door = next((door for door in self.at_px if door not in self.between), None)
         if door is None:
             return True
-        if self._field is None:
-            self._field = CostField(self._site.eye, self._obstacles, [(self.at_px[door], 0.0)])
-        elif self._field.advance():
-            self.between[door], self._field = self.costs_in(self._field), None
+        if self._approaches is None:
+            field = CostField(self._site.eye, self._obstacles, [(self.at_px[door], 0.0)])
+            self._approaches = Approaches(field, self.at_px)
+        elif self._approaches.advance(CHART_PAIRS_PER_TICK):
+            self.between[door], self._approaches = self._approaches.costs_m, None
         return False
-
-    def costs_in(self, field: CostField) -> dict[int, float]:
-        ways = {door: field.way_from(at_px) for door, at_px in self.at_px.items()}
-        return {door: round(way.cost_m, 2) for door, way in ways.items() if way}

@@ -5,13 +5,14 @@ import math
 from trundle.controller.gate import NO_COMMAND
 from trundle.controller.job import Progress, Senses
 from trundle.controller.navigate.calibration import Point
-from trundle.controller.navigate.cost_field import CostField
+from trundle.controller.navigate.cost_field import PAIRS_PER_TICK, CostField
 from trundle.controller.navigate.job import Navigate
 from trundle.controller.navigate.journey import why_unreachable
-from trundle.controller.network.doors import Chart, roomy
+from trundle.controller.network.doors import Approaches, Chart, roomy
 from trundle.controller.network.messages import Bid, Exit, Task
-from trundle.controller.network.tour import tour
+from trundle.controller.network.tour import Tour
 
+HURRIED_PAIRS_PER_TICK = 9 * PAIRS_PER_TICK  # a bid takes a whole field, and the robot waits for it
 REBID_UNITS = 1.5
 CRAMPED_UNITS = 1.0
 DEARER_M = 1.0
@@ -19,6 +20,10 @@ AT_DOOR_S = 6.0  # for the neighbour to take over
 
 
 class Errand:
+    # Work under way. Set here for the checkpoints of 0.1.0, which lack them.
+    _tour: Tour | None = None
+    _approaches: Approaches | None = None  # to the target
+
     def __init__(self, name: str, task: Task, navigate: Navigate, chart: Chart, exits: list[Exit]) -> None:
         self.task, self.chart, self.exits = task, chart, exits
         self._navigate, site = navigate, navigate.site
@@ -30,10 +35,10 @@ class Errand:
         self._goals: list[tuple[Point, float, str | None]] = [
             (chart.at_px[it.door], it.beyond_m, it.to) for it in exits if it.door in chart.at_px
         ]
-        self._target_field: CostField | None = None
         if self._ends_here and task.point_px and not self.problem:
             self._goals.append((task.point_px, 0.0, None))
-            self._target_field = CostField(site.eye, site.obstacles(), [(task.point_px, 0.0)])
+            field = CostField(site.eye, site.obstacles(), [(task.point_px, 0.0)])
+            self._approaches = Approaches(field, chart.at_px)
         elif self._ends_here:
             self.to_target = {} if self.problem else dict.fromkeys(chart.at_px, 0.0)
         self._field = CostField(site.eye, site.obstacles(), [goal[:2] for goal in self._goals])
@@ -49,10 +54,10 @@ class Errand:
 
     def think(self) -> bool:
         """True once it is ready to bid and drive."""
-        if self._target_field is None:
-            return self._field.advance()
-        if self._target_field.advance():
-            self.to_target, self._target_field = self.chart.costs_in(self._target_field), None
+        if self._approaches is None:
+            return self._field.advance(HURRIED_PAIRS_PER_TICK)
+        if self._approaches.advance(HURRIED_PAIRS_PER_TICK):
+            self.to_target, self._approaches = self._approaches.costs_m, None
         return False
 
     def succeed(self, old: "Errand | None") -> None:
@@ -107,12 +112,16 @@ class Errand:
     def _survey(self, senses: Senses) -> Progress | None:
         navigate = self._navigate
         if not navigate.site.commissioned:
-            self._stops = self._goal = None
+            self._tour = self._stops = self._goal = None
             return navigate.commission(senses)
         if self._stops is None:
+            self._tour = self._tour or Tour(navigate.site)
+            if not self._tour.advance():
+                return Progress(NO_COMMAND)
             if navigate.sighting is None:
                 return None
-            self._stops = tour(navigate.site, navigate.sighting[:2])
+            self._stops, self._tour = self._tour.stops(navigate.sighting[:2]), None
+            return Progress(NO_COMMAND)
         if not self._stops:
             return Progress(NO_COMMAND, finished=True)
         if self._goal is None:
