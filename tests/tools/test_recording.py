@@ -1,6 +1,7 @@
 """Recording and replay."""
 
 import errno
+import gc
 import json
 import math
 import zlib
@@ -240,6 +241,28 @@ def test_a_checkpoint_of_either_kind_of_network_node_goes_on_the_same():
             inputs, outputs = loop.tick()
             assert twin.tick(inputs).mail == outputs.mail
             assert twin.status() == loop.controller.status()
+
+
+def test_the_last_seconds_are_kept_out_of_the_garbage_collectors_way(tmp_path):
+    def held():
+        gc.collect()
+        return sum(type(it) is Tick for it in gc.get_objects())
+
+    before, taped = held(), Taped(tmp_path).work(200)
+    assert held() - before <= recorder.WRITE_EVERY_TICKS
+    taped.fail("The cat sat on it.").close()
+    assert sum(isinstance(it, Tick) for it in file.Reader(taped.fault_path)) == 201
+
+
+def test_a_drivers_own_kind_of_reading_is_kept_for_a_fault_too(tmp_path):
+    class Own(RobotReading):
+        pass
+
+    taped = Taped(tmp_path)
+    poll = taped.loop._robot.poll
+    taped.loop._robot.poll = lambda now_s: Own(*poll(now_s))
+    taped.work(20).fail("The cat sat on it.").close()
+    assert sum(isinstance(it, Tick) and bool(it.inputs.robot) for it in file.Reader(taped.fault_path)) == 21
 
 
 def test_a_job_that_cannot_be_copied_still_leaves_its_last_seconds(tmp_path, cli, caplog):

@@ -7,11 +7,13 @@ is dropped, and one that it has gained takes its default: in a plain class, that
 
 import dataclasses
 import enum
+import functools
 import importlib
 import types
 import typing
 import zlib
 from collections import deque
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,7 +24,7 @@ from trundle.controller.states import State, StateMachine
 
 MAX_BYTES = 512 * 1024 * 1024
 _HOMES = ("trundle.controller.", "trundle.hal.interfaces", "trundle.hal.wheels")
-_SCALARS = {types.NoneType, bool, int, float, str, bytes}
+_SCALARS = {types.NoneType, bool, float, str, bytes}
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}
 
 
@@ -67,21 +69,26 @@ class _Writer:
         self._met: dict[int, tuple[int, Any]] = {}  # holding each thing keeps its id from being reused
 
     def node(self, value: Any) -> Any:
-        if type(value) in _SCALARS and not _is_huge(value):
+        kind = type(value)
+        if kind in _SCALARS or (kind is int and abs(value) < 2**63):
             return value
-        if id(value) in self._met:
-            return [self._met[id(value)][0]]
+        if met := self._met.get(id(value)):
+            return [met[0]]
         number = len(self._met)
         self._met[id(value)] = number, value
-        return [number, *self._parts(value)]
+        return [number, *self._parts(kind, value)]
 
     def _nodes(self, values: Any) -> list[Any]:
-        return [self.node(value) for value in values]
+        return [it if type(it) in _SCALARS else self.node(it) for it in values]
 
-    def _parts(self, value: Any) -> list[Any]:
-        kind = type(value)
+    def _fields(self, value: Any, names: Sequence[str]) -> dict[str, Any]:
+        return dict(zip(names, self._nodes([getattr(value, name) for name in names]), strict=True))
+
+    def _parts(self, kind: Any, value: Any) -> list[Any]:
         if kind in _COLLECTIONS.values():
             return [kind.__name__, self._nodes(value)]
+        if kind is np.ndarray:
+            return self._array(value)
         if kind is dict:
             return ["dict", self._nodes(value), self._nodes(value.values())]
         if kind is deque:
@@ -90,8 +97,6 @@ class _Writer:
             return ["int", hex(value)]
         if kind is complex:
             return ["complex", value.real, value.imag]
-        if kind is np.ndarray:
-            return self._array(value)
         if isinstance(value, np.generic):
             return ["number", value.dtype.str, value.tobytes()]
         if kind is np.random.Generator:
@@ -105,9 +110,9 @@ class _Writer:
         if self._hurried and isinstance(value, msgspec.Struct) and kind.__struct_config__.frozen:
             return ["apart", _Later(value)]
         if (names := _record_fields(kind)) is not None:
-            return ["struct", _name(kind), {name: self.node(getattr(value, name)) for name in names}]
+            return ["struct", _name(kind), self._fields(value, names)]
         names = (*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ()))
-        return ["object", _name(kind), {name: self.node(getattr(value, name)) for name in names}]
+        return ["object", _name(kind), self._fields(value, names)]
 
     def _array(self, array: Any) -> list[Any]:
         base = array.base
@@ -212,16 +217,13 @@ def _default(kind: Any, field: "dataclasses.Field[Any]") -> Any:
     return field.default
 
 
-def _is_huge(value: Any) -> bool:
-    return type(value) is int and abs(value) >= 2**63
-
-
 def _numeric(dtype: str) -> np.dtype[Any]:
     if np.dtype(dtype).kind not in "biufc":
         raise ValueError(f"an array of {dtype!r}")
     return np.dtype(dtype)
 
 
+@functools.cache
 def _name(thing: Any) -> str:
     if not thing.__module__.startswith(_HOMES) or not thing.__qualname__.isidentifier():
         raise TypeError(f"a checkpoint cannot hold {thing!r}")

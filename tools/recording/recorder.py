@@ -1,11 +1,12 @@
 """Watches a run. It always holds the last seconds, for a fault, and may also keep all of it in a file.
 
-The tick only appends to lists and copies arrays. Another thread encodes and writes.
+The tick only takes copies. Another thread encodes and writes.
 """
 
 import copy
 import importlib
 import logging
+import pickle
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -26,7 +27,7 @@ WRITE_EVERY_TICKS = 25  # the most that a kill loses; fewer would compress badly
 MAX_BACKLOG = 120  # a minute of writes that the disk has not taken
 HEADROOM_BYTES = 1_000_000  # for what is written until the next checkpoint
 
-Entry = Message | Future[Message]
+Entry = Message | Future[Message] | bytes  # the last is a Tick, from `_put_by`
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +79,8 @@ class Recorder:
         self._add_tick(inputs, *outcome, fault=fault and self._secrets.hide(fault))
         if fault:
             self._leave_last_seconds(self._table())
+        if self._tape and (self._ticks + 1) % CHECKPOINT_EVERY_TICKS == 0:  # no tick bears both copies
+            self._unwritten.append(self._table())
         if self._ticks % CHECKPOINT_EVERY_TICKS == 0:
             self._checkpoint()
         if self._ticks % WRITE_EVERY_TICKS == 0 and self._begun:
@@ -109,7 +112,7 @@ class Recorder:
         return self._problem
 
     def _add(self, entry: Entry) -> None:
-        self._stretches[-1].append(entry)
+        self._stretches[-1].append(_put_by(entry) if isinstance(entry, Tick) else entry)
         if self._tape:
             self._unwritten.append(entry)
 
@@ -135,8 +138,6 @@ class Recorder:
                 if not self._warned:
                     self._warned = True
                     log.warning("The last seconds before a fault will be readable, but not replay: %s", error)
-        if self._tape:
-            self._unwritten.append(self._table())
         self._stretches.append([])
         self._add(entry)
 
@@ -191,6 +192,20 @@ class Recorder:
             log.warning("The last seconds before the fault could not be kept. %s", error)
 
 
+def _put_by(tick: Tick) -> Entry:
+    """As objects, a thousand ticks would stop the run for milliseconds whenever the garbage collector looked.
+
+    These bytes never leave the process.
+    """
+    try:
+        return pickle.dumps(tick)
+    except (pickle.PicklingError, AttributeError, TypeError):  # a driver's own kind of reading
+        return tick
+
+
 def _resolved(entries: Iterable[Entry]) -> list[Message]:
     """On the worker, which has by now done all that was asked of it before."""
-    return [entry.result() if isinstance(entry, Future) else entry for entry in entries]
+    return [
+        it.result() if isinstance(it, Future) else pickle.loads(it) if isinstance(it, bytes) else it
+        for it in entries
+    ]
