@@ -21,8 +21,8 @@ from trundle.controller.sweep.methods import JOB, new_sweeper
 from trundle.controller.sweep.parts import DONE, Sweeper
 from trundle.controller.sweep.passes import estimated_coverage, is_stuck
 from trundle.controller.sweep.pose import halt, steer
-from trundle.controller.sweep.reflex import can_back_off, forget_floor
-from trundle.controller.sweep.sweeper import mind_floor, safe_speed_m_s, sweep_tick
+from trundle.controller.sweep.reflex import can_back_off, coast, forget_floor
+from trundle.controller.sweep.sweeper import safe_speed_m_s, sweep_tick
 from trundle.controller.sweep.track import Track
 from trundle.hal.interfaces import Drive, RobotReading
 
@@ -203,7 +203,7 @@ class Sweep:
             self._nudged_m += abs(feel.forward_m) + abs(feel.turned_rad) * self._wheel_base_m / 2
         if self._under_way:
             reckon(sweeper.locator, sweeper.build, feel)
-        mind_floor(sweeper)
+        coast(sweeper.reflex, sweeper.brink, feel)
         if maybe_lifted or self._nudged_m > NUDGE_M or not self._build.lights:  # only a Roomba feels a lift
             forget_floor(sweeper.reflex, sweeper.brink)
         feel.forward_m = feel.turned_rad = 0.0

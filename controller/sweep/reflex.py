@@ -7,11 +7,12 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import clip
-from trundle.controller.sweep.brink import FRESH_M, Brink, faces_brink
+from trundle.controller.sweep.brink import FRESH_M, Brink, faces_brink, track_brink
 from trundle.controller.sweep.build import Build, Feel
 from trundle.controller.sweep.pose import Motion, halt, steer
 
-LONGEST_RETREAT_M = 0.08  # with braking and the motors' lag, under 10 cm
+LONGEST_RETREAT_M = 0.075  # with braking and the motors' lag, under 10 cm
+RESTED_RETREAT_M = 0.09  # from a standstill, there is no braking
 BUMP_RETREAT_M = 0.015  # enough to let the bumper spring back
 CLIFF_BERTH_M = 0.04
 RETREAT_M_S = 0.15
@@ -46,6 +47,12 @@ def can_back_off(reflex: Reflex) -> bool:
     return reflex.behind_m > 2.0 * ARRIVED_M
 
 
+def coast(reflex: Reflex, brink: Brink, feel: Feel) -> None:
+    """The work is paused or stopped. The robot rolls on, farther than if it had braked to retreat."""
+    track_brink(brink, feel)
+    _track_floor_behind(reflex, feel, RESTED_RETREAT_M)
+
+
 def forget_floor(reflex: Reflex, brink: Brink) -> None:
     """Someone has moved the robot."""
     reflex.behind_m, reflex.bent_rad, reflex.retreat_m, brink.since_m = 0.0, 0.0, 0.0, FRESH_M
@@ -53,6 +60,8 @@ def forget_floor(reflex: Reflex, brink: Brink) -> None:
 
 def notice(reflex: Reflex, brink: Brink, feel: Feel, motion: Motion) -> bool:
     """True on the tick that the robot runs into something. `motion` is what was last wanted."""
+    track_brink(brink, feel)
+    _track_floor_behind(reflex, feel, LONGEST_RETREAT_M)
     # A cliff that turns up during a retreat from something else needs the longer retreat.
     if not is_blocked(brink, feel) or (reflex.retreat_m > 0.0 and (reflex.cliff or feel.cliffs == 0)):
         return False
@@ -67,9 +76,12 @@ def notice(reflex: Reflex, brink: Brink, feel: Feel, motion: Motion) -> bool:
         return False
     reflex.touched, reflex.cliff, reflex.hazard = True, cliff, cliff or feel.virtual_wall
     reflex.bearing_rad, reflex.retreat_s = bearing_rad, 0.0
-    reflex.retreat_m = LONGEST_RETREAT_M if reflex.hazard or feel.stalled else BUMP_RETREAT_M
-    if not cliff:  # where a cliff was felt, a turn on the spot may swing a wheel over it
-        reflex.retreat_m = clip(brink.since_m - CLIFF_BERTH_M, BUMP_RETREAT_M, reflex.retreat_m)
+    if cliff:  # as far as `behind_m` allows
+        reflex.retreat_m = RESTED_RETREAT_M
+    elif reflex.hazard or feel.stalled:  # not back to where a cliff was felt, and a turn may drop a wheel
+        reflex.retreat_m = clip(brink.since_m - CLIFF_BERTH_M, BUMP_RETREAT_M, LONGEST_RETREAT_M)
+    else:
+        reflex.retreat_m = BUMP_RETREAT_M
     return True
 
 
@@ -102,12 +114,14 @@ def retreat(reflex: Reflex, build: Build, feel: Feel, motion: Motion) -> bool:
     return True
 
 
-def track_floor_behind(reflex: Reflex, feel: Feel) -> None:
+def _track_floor_behind(reflex: Reflex, feel: Feel, most_m: float) -> None:
     # What the wheels count in a bump, or in a turn on the spot, is slip.
     slipping = feel.bump_left or feel.bump_right or feel.stalled
     driving = feel.forward_m > CREEP_M_S * feel.elapsed_s and not slipping
-    if driving or (reflex.retreat_m > 0.0 and feel.forward_m < 0.0):
-        reflex.behind_m = max(0.0, min(LONGEST_RETREAT_M, reflex.behind_m + feel.forward_m))
+    if driving:
+        reflex.behind_m = min(most_m, reflex.behind_m + feel.forward_m)
+    elif reflex.retreat_m > 0.0 and feel.forward_m < 0.0:
+        reflex.behind_m = max(0.0, reflex.behind_m + feel.forward_m)
     # Straight back from an arc, the wheels stay on floor that the cliff sensors have just crossed.
     arc_rad = feel.forward_m / TIGHTEST_ARC_M if driving else 0.0
     reflex.bent_rad += feel.turned_rad - clip(feel.turned_rad, -arc_rad, arc_rad)

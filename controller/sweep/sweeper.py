@@ -3,7 +3,7 @@
 from numpy.random import Generator
 
 from trundle.controller.geometry import length
-from trundle.controller.sweep.brink import track_brink, widen_arc
+from trundle.controller.sweep.brink import widen_arc
 from trundle.controller.sweep.build import STEP_M
 from trundle.controller.sweep.chart import (
     PROBABLY,
@@ -30,7 +30,7 @@ from trundle.controller.sweep.parts import (
 from trundle.controller.sweep.passes import overdue, recall_hazards, visit
 from trundle.controller.sweep.planner import plan_tick
 from trundle.controller.sweep.pose import halt, point_at
-from trundle.controller.sweep.reflex import is_blocked, notice, retreat, track_floor_behind
+from trundle.controller.sweep.reflex import is_blocked, notice, retreat
 from trundle.controller.sweep.strides import drive_stride, next_bounce_stride, next_lcrs_stride, stride_over
 
 PAINT_M = 0.03
@@ -49,7 +49,6 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
     if driver != BOUNCE:
         paint(sweeper, PAINT_M, JUMP_M)
     _keep_accounts(sweeper)
-    mind_floor(sweeper)
     if notice(reflex, sweeper.brink, feel, motion):
         _account_for_contact(sweeper)
     if plan.mode == DONE:
@@ -67,12 +66,6 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
     pose = sweeper.locator.pose
     wary = build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0
     widen_arc(sweeper.brink, feel, motion, wary)
-
-
-def mind_floor(sweeper: Sweeper) -> None:
-    """Keep track of the floor close by. This goes on while the work is paused or stopped."""
-    track_brink(sweeper.brink, sweeper.feel)
-    track_floor_behind(sweeper.reflex, sweeper.feel)
 
 
 def safe_speed_m_s(sweeper: Sweeper) -> float:

@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from trundle.controller.sweep.brink import LEG_M, SAFE_ARC_M, Brink, track_brink, widen_arc
+from trundle.controller.sweep.brink import LEG_M, SAFE_ARC_M, Brink, widen_arc
 from trundle.controller.sweep.build import Feel, new_build
 from trundle.controller.sweep.chart import MAX_HAZARDS, add_hazard, new_chart
 from trundle.controller.sweep.pose import Motion
@@ -16,7 +16,6 @@ from trundle.controller.sweep.reflex import (
     is_blocked,
     notice,
     retreat,
-    track_floor_behind,
 )
 
 ROOMBA = new_build("roomba", "wheels")
@@ -28,8 +27,6 @@ class Reflexes:
         self.reflex, self.brink = Reflex(behind_m=behind_m), Brink()
 
     def feel(self, feel, speed_m_s=0.0):
-        track_brink(self.brink, feel)
-        track_floor_behind(self.reflex, feel)
         return notice(self.reflex, self.brink, feel, Motion(speed_m_s))
 
     def back_off_m(self):

@@ -141,6 +141,7 @@ def test_it_keeps_its_place_on_the_map_when_pushed_in_a_pause():
     run.drives(1)
     run.order("pause")
     run.wait(1)
+    paused_at_m = run.world.body.x_m, run.world.body.y_m
     for push in [(0.3, 0.0)] * 50 + [(0.0, 1.5)] * 100 + [(0.0, 0.0)] * 50:
         run.robot.drive(Drive(*push), run.clock.now_s())
         run.loop.step()
@@ -148,7 +149,7 @@ def test_it_keeps_its_place_on_the_map_when_pushed_in_a_pause():
     pose, body, start_m = run.job.sweeper.locator.pose, run.world.body, BORDER * CELL_M + 0.4
     seen_m = complex(pose.x_m, pose.y_m) * complex(math.cos(0.2), math.sin(0.2))
     assert seen_m == pytest.approx(complex(body.x_m - start_m, body.y_m - start_m), abs=0.01)
-    assert abs(seen_m) > 0.29
+    assert math.dist(paused_at_m, (body.x_m, body.y_m)) > 0.25
 
 
 def test_it_does_not_stop_along_a_lane_and_brushes_as_it_goes():
