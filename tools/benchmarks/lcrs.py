@@ -16,7 +16,7 @@ THETAS = (0.05, 0.25, 0.5, 0.75, 1.0)
 
 
 def measure(quick: bool) -> Iterator[Table]:
-    trials, theta_trials, episodes = (2, 2, 4) if quick else (10, 2, 200)
+    trials, episodes = (2, 4) if quick else (10, 200)
     steps = {method: _late_steps(method, 1.0, trials, episodes) for method in SLIDES}
     yield Table(
         f"Steps to 80% in the last {episodes // 2} of {episodes} episodes ({trials} trials)",
@@ -27,10 +27,10 @@ def measure(quick: bool) -> Iterator[Table]:
         ],
     )
     yield Table(
-        f"The same against theta ({theta_trials} trials)",
+        f"The same against theta ({trials} trials)",
         ("Method", *(f"{theta:.0%}" for theta in THETAS)),
         [
-            (method, *(_mean(_late_steps(method, theta, theta_trials, episodes)) for theta in THETAS))
+            (method, *(_mean(_late_steps(method, theta, trials, episodes)) for theta in THETAS))
             for method in ("lcrs", "sarsa-s")
         ],
     )
@@ -39,7 +39,7 @@ def measure(quick: bool) -> Iterator[Table]:
 def _late_steps(method: str, theta: float, trials: int, episodes: int) -> list[float]:
     start, stage = starting_policy(methods, method, None, [f"theta={theta}"]), slides_stage()
     train(start, stage, 1, 0)  # compiles once, before the threads
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         trained = pool.map(lambda seed: train(start, stage, episodes, seed), range(trials))
         return [it.steps_to_80[episodes // 2 :].mean() for it in trained]
 
