@@ -52,6 +52,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename={
     final_epsilon: Share = 0.05
     outline_weight: Annotated[float, Meta(ge=0.0, le=10.0)] = 0.3
     online_alpha: Share = 0.005
+    online_row_alpha: Share = 0.05
     online_epsilon: Share = 0.01
 
 
@@ -169,5 +170,6 @@ def _rule(settings: Settings, use: Use) -> Rule:
     if use == "frozen":
         return Rule(0.0, gamma, lam, 0.0)
     if use == "online":
-        return Rule(settings.online_alpha, gamma, lam, settings.online_epsilon, bootstrap_best=True)
+        alpha, row_alpha = settings.online_alpha, settings.online_row_alpha
+        return Rule(alpha, gamma, lam, settings.online_epsilon, row_alpha=row_alpha, bootstrap_best=True)
     return Rule(settings.alpha, gamma, lam, settings.epsilon, settings.alpha_decay, mirror=True)

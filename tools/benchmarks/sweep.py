@@ -106,10 +106,10 @@ def _drift(stage: Stage, rooms: int) -> Table:
 
 
 def _online(stages: Sequence[Stage], seeds: int, rooms: int) -> Table:
-    """Each policy meets the same rooms, which are not those that it learned in."""
+    """All meet the same fresh rooms. It takes many: on wheels, one changed choice changes the whole run."""
 
     def steps(stage: Stage, policy: Policy) -> float:
-        return fmean(it.steps for it in evaluate(Exam(policy, replace(stage, passes=1), 3 * rooms, SEED)))
+        return fmean(it.steps for it in evaluate(Exam(policy, replace(stage, passes=1), 10 * rooms, SEED)))
 
     rows = []
     for stage in stages:
