@@ -1,14 +1,34 @@
+import fcntl
 import json
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+from numba.core.dispatcher import Dispatcher
 
 from tests.processes import Processes
 from trundle.tools.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_worker_compiles():
+    """The others wait for its cache. Each compiling the same kernel would add minutes."""
+    compile_alone = Dispatcher.compile
+
+    def compile_in_turn(kernel, signature):
+        if not kernel.stats.cache_path:
+            return compile_alone(kernel, signature)
+        with Path(kernel.stats.cache_path, f"{kernel.__qualname__}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return compile_alone(kernel, signature)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Dispatcher, "compile", compile_in_turn)
+        yield
 
 
 class Outcome(NamedTuple):
