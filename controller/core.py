@@ -1,4 +1,4 @@
-"""One tick: orders and readings -> state machine -> job -> motion gate.
+"""One tick: orders and readings -> state machine -> job -> reflex -> motion gate.
 
 The same inputs always give the same outputs.
 """
@@ -8,12 +8,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from trundle.controller.gate import DOCK, NO_COMMAND, Command, Limits, gate
-from trundle.controller.job import Job, Progress, Senses
-from trundle.controller.orders import SITE_VERBS, Order, Refused
+from trundle.controller.job import Job, Progress, Senses, dropped
+from trundle.controller.orders import MAY_BE_MOVING, SITE_VERBS, Order, Refused
+from trundle.controller.reflex.reflex import Reflex
+from trundle.controller.standstill import Standstill
 from trundle.controller.states import BUSY, State, StateMachine
+from trundle.controller.vetting import Vetting, vet_frame
 from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
 
 _NO_PROGRESS = Progress(NO_COMMAND)
+_SETTING_OFF = ("start", "goto", "survey")
 
 
 class Inputs(NamedTuple):
@@ -40,7 +44,10 @@ class Controller:
         self.fault: str | None = None
         self.failure: str | None = None  # why the last work ended undone
         self.waiting: str | None = None  # why the job stands still
+        self.standstill = Standstill()
         self._machine = StateMachine()
+        self._vetting, self._reflex = Vetting(limits), Reflex(limits)
+        self._now_s = -math.inf
         self._applied = STOP
         self._robot = RobotReading(-math.inf)
         self._dock_by_s = -math.inf
@@ -52,22 +59,45 @@ class Controller:
     def state(self) -> State:
         return self._machine.state
 
+    @property
+    def stopped(self) -> bool:
+        """The robot is not being driven, and its own fresh readings show that it stands still."""
+        heard = self._now_s - self._robot.at_s <= self.limits.robot_stale_s
+        return self.state not in (State.RUNNING, State.DOCKING) and heard and self.standstill.shown
+
+    @property
+    def warning(self) -> str | None:
+        """For as long as a robot that was told to stop has not shown it, after time enough."""
+        halted = self.state not in (State.RUNNING, State.DOCKING)
+        return MAY_BE_MOVING if halted and self.standstill.overdue(self._now_s) else None
+
     def tick(self, inputs: Inputs) -> Outputs:
-        senses = Senses(inputs.now_s, self._applied, inputs.robot, inputs.frame)
         for error in inputs.errors:
             self.trip(error)
-        self._robot = inputs.robot or self._robot
+        senses = self._sense(inputs)
         if self._robot.lifted and self.state is State.PAUSED:  # in motion, the driver says so itself
             self.trip("The robot was lifted while paused, so it no longer knows where it is. Put it down.")
         fresh = self._check_devices(inputs)
         self.job.sense(senses)
         refusals = [self._try(order, inputs.now_s) for order in inputs.orders]
         progress = self._work(senses)
+        if self.state is State.RUNNING:
+            command = self._reflex.restrain(progress.command, wary=progress.wary)
+        else:
+            command = progress.command
+            self._reflex.stand()
         if any(order.verb in SITE_VERBS for order in inputs.orders):
             progress = progress._replace(save=True)
         self.waiting = progress.waiting
-        self._applied = gate(progress.command, self.state, fresh, self.limits, inputs.now_s)
+        self._applied = gate(command, self.state, fresh, self.limits, inputs.now_s)
+        self.standstill.note_command(self._applied, inputs.now_s)
         return Outputs(self._applied, progress, refusals)
+
+    def check(self, order: Order) -> None:
+        """Raises Refused if the work of this order cannot be done."""
+        self.job.check(order)
+        if order.verb in _SETTING_OFF and self.state is not State.RUNNING and (why := self._reflex.refusal()):
+            raise Refused(why)
 
     def trip(self, cause: str) -> None:
         """Latch a fault. The first cause stays until a reset."""
@@ -79,22 +109,40 @@ class Controller:
         own = {"state": self.state, "fault": self.fault, "failure": self.failure, "updates": self.job.updates}
         return (
             own
-            | {"waiting": self.waiting, "battery": self._robot.battery, "docked": self._robot.docked}
+            | {"waiting": self.waiting, "stopped": self.stopped, "warning": self.warning}
+            | {"battery": self._robot.battery, "docked": self._robot.docked}
             | self.job.status()
         )
 
+    def _sense(self, inputs: Inputs) -> Senses:
+        self._now_s = inputs.now_s
+        robot, frame = (
+            inputs.robot and self._vetting.robot(inputs.robot),
+            inputs.frame and vet_frame(inputs.frame),
+        )
+        if robot:
+            self._robot = robot
+            self.standstill.note_reading(robot, doubtful=self._vetting.doubts_wheels)
+            if self._vetting.complaint and self.state in BUSY:
+                self.trip(self._vetting.complaint)
+        if frame:
+            self.standstill.note_frame(frame)
+        self._reflex.sense(robot, self._applied)
+        return Senses(inputs.now_s, self._applied, robot, frame, self._reflex)
+
     def _work(self, senses: Senses) -> Progress:
-        if self.state is State.DOCKING:
-            if not self._robot.docked and senses.now_s <= self._dock_by_s:
-                return Progress(Command(DOCK, "docking", senses.now_s))
-            if not self._robot.docked:
-                self.failure = (
-                    f"The dock was not reached in {self.limits.docking_s:.0f} s. Carry the robot to it."
-                )
-            self._machine.fire("finish")
         if self.state is not State.RUNNING:
+            self._reflex.rest()
+            return self._go_on_docking(senses.now_s) if self.state is State.DOCKING else _NO_PROGRESS
+        if failure := self._reflex.react(senses.now_s, by_touch=self.job.by_touch):
+            why = f"{failure} {dropped(self.job.queued)}".strip()
+            self.job.abandon()
+            progress = Progress(NO_COMMAND, finished=True, failure=why)
+        elif self._reflex.retreating and not self.job.by_touch:
+            self.job.interrupt()
             return _NO_PROGRESS
-        progress = self.job.step(senses)
+        else:
+            progress = self.job.step(senses)
         if progress.fault:
             self.trip(progress.fault)
         elif progress.finished:
@@ -105,9 +153,20 @@ class Controller:
                 self._machine.fire("finish")
         return progress
 
+    def _go_on_docking(self, now_s: float) -> Progress:
+        if not self._robot.docked:
+            overdue = f"The dock was not reached in {self.limits.docking_s:.0f} s. Carry the robot to it."
+            failure = overdue if now_s > self._dock_by_s else self._reflex.docking_complaint()
+            if failure is None:
+                return Progress(Command(DOCK, "docking", now_s))
+            self.failure = failure
+        self._machine.fire("finish")
+        return _NO_PROGRESS
+
     def _dock(self, now_s: float) -> None:
         if self._machine.fire("dock"):
             self._dock_by_s = now_s + self.limits.docking_s
+            self._reflex.begin_docking()
             self.job.abandon()
 
     def _check_devices(self, inputs: Inputs) -> bool:
@@ -166,9 +225,9 @@ class Controller:
             return
         if self.state is State.DOCKING:
             raise Refused("The robot is docking. Send stop first.")
-        self.job.check(order)
+        self.check(order)
         self.job.accept(order)
         # A paused robot queues a target, and stays. The other verbs only tell the job something.
-        if order.verb == "start" or (order.verb in ("goto", "survey") and self.state is State.IDLE):
+        if order.verb == "start" or (order.verb in _SETTING_OFF and self.state is State.IDLE):
             self.failure = None
             self._machine.fire("start")

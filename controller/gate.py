@@ -27,6 +27,7 @@ class Limits:
     robot_stale_s: float = 0.25
     camera_stale_s: float = 0.35
     docking_s: float = 600.0
+    wheel_base_m: float = 0.235
 
 
 def gate(command: Command, state: State, fresh: bool, limits: Limits, now_s: float) -> Drive:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from trundle.controller.gate import Command
 from trundle.controller.orders import Order
+from trundle.controller.reflex.reflex import Reflex
 from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import Drive, Frame, RobotReading
 
@@ -15,6 +16,7 @@ class Senses(NamedTuple):
     applied: Drive  # what the gate let through on the tick before
     robot: RobotReading | None
     frame: Frame | None
+    reflex: Reflex
 
 
 class Progress(NamedTuple):
@@ -27,10 +29,20 @@ class Progress(NamedTuple):
     fault: str | None = None  # the hardware is unfit to drive
     waiting: str | None = None  # why it stands still, for the user
     save: bool = False  # the site data has changed in a way that should not wait for the next save
+    wary: bool = False  # the job knows of a cliff close by
     install: Policy | None = None  # came over the network: check it, and flash it
 
 
+def dropped(targets: int) -> str:
+    """To follow the reason why work has ended."""
+    if targets == 1:
+        return "The next target was dropped too."
+    return f"The next {targets} targets were dropped too." if targets else ""
+
+
 class Job(Protocol):
+    by_touch: bool  # it finds its way by bumping into things, and has no camera to show that it moves
+
     def sense(self, senses: Senses) -> None:
         """Called on every tick, in every state, before orders."""
 
@@ -55,6 +67,10 @@ class Job(Protocol):
     @property
     def updates(self) -> int:
         """Learning updates since the job was made."""
+
+    @property
+    def queued(self) -> int:
+        """The targets that wait behind the present work."""
 
     def snapshot(self) -> tuple[Policy, dict[str, Any]]:
         """Copies of the policy and the site data, which another thread may save."""

@@ -23,6 +23,8 @@ Verb = Literal[
 ]
 
 
+HALTS = ("stop", "pause")
+MAY_BE_MOVING = "The robot may still be moving: cut its power."
 SITE_VERBS = ("keep_out", "confirm", "commission")  # these change what is known of one camera
 
 
@@ -39,6 +41,7 @@ class Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 class Answer(msgspec.Struct, frozen=True):
     refusal: str | None
     status: dict[str, Any]
+    doubt: str | None = None  # the order was taken, but nothing shows that it has had its effect
 
 
 class Refused(Exception):

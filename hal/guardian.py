@@ -1,4 +1,4 @@
-"""The controller's hold on a guardian: a second process that has the robot's port open too."""
+"""The controller's hold on a guardian: a second process that can stop the robot too."""
 
 import contextlib
 import math
@@ -20,21 +20,23 @@ _PROGRAM = Path(__file__).with_name("guardian_process.py")
 
 
 class Guardian:
-    def __init__(self, port: int, last_words: bytes) -> None:
-        """Returns once it is ready. From the first `beat` on, it writes `last_words` if the beats end."""
+    def __init__(self, program: bytes, port: int | None = None, last_words: bytes = b"") -> None:
+        """Returns once it is ready. From the first `beat` on, it stops the robot if the beats end."""
         self._beat_s = math.inf
         self._unanswered = 0
         self._line, theirs = socket.socketpair()
         # Nothing in its command line says "trundle", so `pkill -9 -f trundle` does not take it along.
         command = [os.path.realpath(sys.executable), "-I", "-S", "-", "motor-guardian"]
-        arguments = [port, theirs.fileno(), os.getpid(), FREEZE_S, last_words.hex()]
-        with theirs, _PROGRAM.open("rb") as program:
+        arguments = [theirs.fileno(), os.getpid(), FREEZE_S, port, last_words.hex()]
+        with theirs, open(os.memfd_create("guardian"), "w+b", buffering=0) as source:
+            source.write(program)
+            source.seek(0)
             self._process = subprocess.Popen(
                 [*command, *map(str, arguments)],
-                stdin=program,
+                stdin=source,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                pass_fds=(port, theirs.fileno()),
+                pass_fds=[it for it in (port, theirs.fileno()) if it is not None],
                 cwd="/",
                 start_new_session=True,  # out of reach of Ctrl-Z, and of a kill of our process group
             )
@@ -45,6 +47,10 @@ class Guardian:
                 return
         self.dismiss(stopped=True)
         raise DeviceError("The guardian process did not start. Check that the computer has memory to spare.")
+
+    @classmethod
+    def of_port(cls, port: int, last_words: bytes) -> "Guardian":
+        return cls(_PROGRAM.read_bytes(), port, last_words)
 
     @property
     def lapsed(self) -> bool:

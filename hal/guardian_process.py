@@ -1,20 +1,21 @@
 """The guardian itself: stops a robot when its controller dies or freezes. guardian.py starts it.
 
 It runs in a bare interpreter, so that it is small and starts quickly, and can import nothing of Trundle.
-Arguments: its name, the open port, the socket to the controller, the controller's process id, the seconds
-of silence that mean a freeze, and in hex the bytes that stop the robot.
+Arguments: its name, the socket to the controller, the controller's process id, the seconds of silence
+that mean a freeze, the open port, and in hex the bytes that stop the robot.
 """
 
 import os
 import select
 import signal
 import sys
+from collections.abc import Callable
 
 REPEATS = 3  # one stop may be damaged on the wire
 REPEAT_EVERY_S = 0.05
 
 
-def guard(port: int, line: int, controller: int, silence_s: float, last_words: bytes) -> None:
+def guard(line: int, controller: int, silence_s: float, stop: Callable[[], object]) -> None:
     # A service manager sends SIGTERM to us and to the controller alike, and we must be the last to go.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)
@@ -29,10 +30,10 @@ def guard(port: int, line: int, controller: int, silence_s: float, last_words: b
             _put(line, b".")
             armed, stops = True, 0
         elif armed and stops < REPEATS:
-            _put(port, last_words)
+            stop()
             stops += 1
     for _ in range(REPEATS if armed else 0):
-        _put(port, last_words)
+        stop()
         select.select([], [], [], REPEAT_EVERY_S)
 
 
@@ -52,5 +53,5 @@ def _put(descriptor: int, data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    _, _, port, line, controller, silence_s, words = sys.argv
-    guard(int(port), int(line), int(controller), float(silence_s), bytes.fromhex(words))
+    _, _, line, controller, silence_s, port, words = sys.argv
+    guard(int(line), int(controller), float(silence_s), lambda: _put(int(port), bytes.fromhex(words)))

@@ -42,6 +42,7 @@ class RobotReading(NamedTuple):
     stalled: bool = False  # a wheel is pushing and not getting anywhere
     button: bool = False  # the start and stop button went down since the last poll
     lifted: bool = False  # off the floor; the driver raises DeviceError if it is told to move meanwhile
+    advancing: bool | None = None  # an undriven wheel, such as a caster, rolls forwards; None without one
 
 
 class Sighting(NamedTuple):
@@ -57,6 +58,7 @@ class Frame(NamedTuple):
     width_px: int
     height_px: int
     sighting: Sighting | None  # None: the camera works, and does not see the marker
+    background: bytes | None = None  # now and then, from a camera that has a picture: see hal/background.py
 
 
 class Robot(Protocol):

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import io
 import os
+import re
 import socket
 import termios
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Protocol
 
 import serial
 
+from trundle.hal.addresses import public_name
 from trundle.hal.errors import DeviceError
 from trundle.hal.guardian import Guardian
 
@@ -21,10 +23,17 @@ REOPEN_WAIT_S = 0.05  # enough for a local port; nothing moves while a port is l
 _TELNET_ESCAPE = b"\xff"
 _REMEDIES = {
     errno.ENOENT: "does not exist. Check the cable, and the port in the config",
-    errno.EACCES: "may not be opened by this user. Join the dialout group, and log in again",
+    errno.EACCES: "may not be opened by this user. Join its group, which is mostly dialout, and log in again",
     errno.EAGAIN: "is busy. Stop the other program that has it open",
     errno.EBUSY: "is busy. Stop the other program that has it open",
 }
+
+
+def windows_name(path: str) -> str | None:
+    """The remedy, if a port that is not there was named as on Windows."""
+    if re.search(r"(^|[/\\])COM[0-9]+:?$", path, re.IGNORECASE):
+        return "is named as on Windows. Here it is a path such as /dev/ttyUSB0: see trundle ports"
+    return None
 
 
 class Port(Protocol):
@@ -47,7 +56,7 @@ class SerialPort:
 
     def __init__(self, name: str, baud: int) -> None:
         """`name` is a path or any pyserial URL."""
-        self.name = name
+        self.name, self._address = public_name(name), name
         self._baud = baud
         self._telnet = name.lower().startswith("rfc2217://")
         self._serial = serial.Serial()
@@ -114,17 +123,26 @@ class SerialPort:
         write_timeout_s = None if self._telnet else WRITE_TIMEOUT_S  # which has none
         try:
             self._serial = serial.serial_for_url(
-                self.name, self._baud, timeout=0, write_timeout=write_timeout_s, exclusive=True
+                self._address, self._baud, timeout=0, write_timeout=write_timeout_s, exclusive=True
             )
-        except Exception as error:  # each kind of URL fails in its own way
-            other = f"cannot be opened ({error}). Check the port in the config"
-            raise DeviceError(
-                f"Port {self.name} {_REMEDIES.get(getattr(error, 'errno', 0), other)}."
-            ) from error
+        except Exception as error:  # noqa: BLE001 - each kind of URL fails in its own way
+            raise DeviceError(f"Port {self.name} {self._why_unopened(error)}.") from None
         if self._socket:  # or TCP would hold a stop back until the command before it is acknowledged
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         if self._last_words:
             self._start_guardian()
+
+    def _why_unopened(self, error: Exception) -> str:
+        """The library's own words quote the address, which may hold a password."""
+        if remedy := windows_name(self._address) or _REMEDIES.get(getattr(error, "errno", 0)):
+            return remedy
+        if self.name == self._address:
+            return f"cannot be opened ({error}). Check the port in the config"
+        if cause := getattr(error.__context__, "strerror", None):
+            return f"cannot be opened ({cause}). Check the port in the config"
+        return (
+            "is no serial port. Give a device's path, socket:// or rfc2217://; a video stream is a `source`"
+        )
 
     @property
     def _socket(self) -> socket.socket | None:
@@ -133,7 +151,7 @@ class SerialPort:
     def _start_guardian(self) -> None:
         words = self._last_words.replace(_TELNET_ESCAPE, _TELNET_ESCAPE * (1 + self._telnet))
         try:
-            self._guardian = Guardian((self._socket or self._serial).fileno(), words)
+            self._guardian = Guardian.of_port((self._socket or self._serial).fileno(), words)
         except (OSError, DeviceError) as error:
             self._close()
             if isinstance(error, io.UnsupportedOperation):

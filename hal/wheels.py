@@ -3,6 +3,11 @@
 import math
 from typing import NamedTuple
 
+CROSSED = (
+    "The motors are crossed: each channel drives the wheel that the other one's encoder counts. "
+    "Swap the two motors' plugs, and leave the encoders' wires as they are."
+)
+
 
 class Trim(NamedTuple):
     """What commissioning has found out about the motors. It applies after the motion gate's limits."""

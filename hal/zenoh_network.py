@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from trundle.hal.errors import BadInput
-from trundle.hal.network import INBOX_MESSAGES, MAX_MESSAGE_BYTES, is_loopback
+from trundle.hal.network import INBOX_MESSAGES, MAX_MESSAGE_BYTES
 
 PREFIX = "trundle/1/"  # with the version of the messages
 RETRY_S = 0.5
@@ -33,24 +33,20 @@ class Credentials(NamedTuple):
     key: Path
 
 
-def zenoh_config(address: str, credentials: Credentials | None, *, listen: bool) -> dict[str, Any]:
-    if credentials is None and not is_loopback(address):
-        raise BadInput(f"{address} is beyond this machine, so it needs certificates.")
-    protocol = "tls" if credentials else "tcp"
-    link: dict[str, Any] = {
-        "protocols": [protocol],
+def zenoh_config(address: str, credentials: Credentials, *, listen: bool) -> dict[str, Any]:
+    link = {
+        "protocols": ["tls"],
         "rx": {"max_message_size": MAX_MESSAGE_BYTES + 4096},
         "tx": {"lease": LEASE_MS},
-    }
-    if credentials:
-        link["tls"] = {
+        "tls": {
             "root_ca_certificate": str(credentials.authority),
             "enable_mtls": True,
             "verify_name_on_connect": False,  # the site's own authority vouches for a node, at any address
             **{f"{side}_certificate": str(credentials.certificate) for side in ("listen", "connect")},
             **{f"{side}_private_key": str(credentials.key) for side in ("listen", "connect")},
-        }
-    endpoints = [f"{protocol}/{address}"]
+        },
+    }
+    endpoints = [f"tls/{address}"]
     retry = {"period_init_ms": 200, "period_max_ms": 1000, "period_increase_factor": 2}
     return {
         "mode": "router" if listen else "client",
@@ -69,9 +65,7 @@ def zenoh_config(address: str, credentials: Credentials | None, *, listen: bool)
 class ZenohNetwork:
     """A client's first connection is made on a thread, so that nodes can start in any order."""
 
-    def __init__(
-        self, address: str, credentials: Credentials | None, mine: Sequence[str], *, listen: bool
-    ) -> None:
+    def __init__(self, address: str, credentials: Credentials, mine: Sequence[str], *, listen: bool) -> None:
         try:
             import zenoh
         except ImportError as error:
@@ -132,7 +126,8 @@ class ZenohNetwork:
             except self._zenoh.ZError:
                 if tries == PATIENT_TRIES:  # Zenoh gives every refusal the same words
                     log.warning(
-                        "No robot's node answers yet. Check that it runs, the address, and the certificates."
+                        "No robot's node answers yet. Check that it runs, the address, and the certificates. "
+                        "Without certificates, it must run as the same user."
                     )
                 self._closed.wait(RETRY_S)
 

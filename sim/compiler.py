@@ -72,7 +72,8 @@ def _compile(kernel: FunctionType) -> Any:
         from numba.extending import register_jitable
     except ImportError as error:
         raise BadInput(
-            f"Compiled simulation needs Numba ({error}). Train on a 64-bit computer, or use eval --runtime."
+            f"Compiled simulation needs Numba ({error}). On a 64-bit system, install the `train` extra. "
+            "On any other, use eval --runtime."
         ) from error
     kernels = _reachable(kernel, {})
     for callee in kernels.keys() - _registered:

@@ -31,6 +31,14 @@ def _one_worker_compiles():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """A network's nodes keep a key there."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

@@ -105,7 +105,9 @@ def test_console_blocks_run(cli, page):
             if not (config := Path(words[1])).exists():
                 cli("init", config, "--camera", "none" if "--start" in words else "sim")
             config.write_text(re.sub('driver = ".*?"', 'driver = "sim"', config.read_text()))
-        shorter = [SHORTER[words[0]]] if words[0] in SHORTER else []  # the last of two flags counts
+        shorter = [SHORTER[words[0]]] if words[0] in SHORTER else []
+        if shorter and "=" in shorter[0] and (flag := shorter[0].partition("=")[0]) in words:
+            del words[words.index(flag) : words.index(flag) + 2]
         outcome = cli(*words, *shorter)
         assert outcome.code == 0, (words, outcome)
 

@@ -4,7 +4,7 @@ import importlib
 import os
 import pkgutil
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, TextIO
 
 import typer
 from typer.core import TyperGroup
@@ -71,20 +71,44 @@ def _options(
 def main(arguments: list[str] | None = None) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a thread pool would only cost time and memory
     arguments = sys.argv[1:] if arguments is None else arguments
+    _open_closed_streams()
     try:
         try:
-            sys.exit(app(arguments or ["--help"], prog_name="trundle", standalone_mode=False))
+            command = typer.main.get_command(app)
+            _refuse_repeats(command, arguments)
+            sys.exit(command(arguments or ["--help"], prog_name="trundle", standalone_mode=False))
         finally:
             _flush()
     except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "trundle")
-        _fail(f"{error.format_message()} See {command} --help.", 2)
+        path = getattr(getattr(error, "ctx", None), "command_path", "trundle")
+        _fail(f"{error.format_message()} See {path} --help.", 2)
     except (typer.Abort, KeyboardInterrupt):  # at a prompt, or outside the command
         sys.exit(130)
     except BadInput as error:
         _fail(str(error), 2)
     except (Unfinished, DeviceError) as error:
         _fail(str(error), 1)
+    except OSError as error:
+        _discard(sys.stdout)
+        _fail(f"{error.filename or 'The output'} cannot be written or read: {error.strerror or error}.", 1)
+
+
+def _open_closed_streams() -> None:
+    """Or else a serial port would get the descriptor, and the robot our messages."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115 - for the life of the process
+
+
+def _refuse_repeats(command: Any, arguments: list[str]) -> None:
+    """The parser would keep the last value, and say nothing."""
+    for word in arguments:
+        command = getattr(command, "commands", {}).get(word, command)
+    given = [word.partition("=")[0] for word in arguments]
+    for option in command.params:
+        takes_one = not (option.multiple or getattr(option, "is_flag", True))
+        if takes_one and sum(map(given.count, option.opts)) > 1:
+            raise BadInput(f"{option.opts[0]} is given more than once, and takes one value. Keep one.")
 
 
 def _flush() -> None:
@@ -92,9 +116,16 @@ def _flush() -> None:
     try:
         print(end="", flush=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    print(f"trundle: {printable(message)}", file=sys.stderr)
+    try:
+        print(f"trundle: {printable(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
     sys.exit(code)

@@ -1,9 +1,7 @@
 """The TOML file that describes a robot. docs/config.md is its reference."""
 
 import os
-import re
 import tomllib
-import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -28,7 +26,9 @@ from trundle.tools.files import read_text
 from trundle.tools.jobs import JOBS, kit
 from trundle.tools.network.keys import REMOTE, NetworkSection
 from trundle.tools.strict import convert, suggest
+from trundle.tools.toml_advice import advise
 
+MAX_DOTS = 2000  # a dotted key takes memory by the square of its parts
 Device = TypeVar("Device", bound=Section)
 
 
@@ -60,7 +60,15 @@ class Config(NamedTuple):
     @property
     def limits(self) -> Limits:
         camera_stale_s = self.camera.stale_s if self.camera else Limits.camera_stale_s
-        return Limits(self.robot.max_speed_m_s, self.robot.max_turn_rad_s, self.robot.stale_s, camera_stale_s)
+        robot = self.robot
+        wheel_base_m = getattr(robot, "wheel_base_m", Limits.wheel_base_m)
+        return Limits(
+            robot.max_speed_m_s,
+            robot.max_turn_rad_s,
+            robot.stale_s,
+            camera_stale_s,
+            wheel_base_m=wheel_base_m,
+        )
 
 
 def load_config(path: Path) -> Config:
@@ -69,14 +77,14 @@ def load_config(path: Path) -> Config:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    if text.count(".") > MAX_DOTS:
+        raise BadInput(
+            f"{path} has more than {MAX_DOTS} dots, which is the limit. Check that it is a config."
+        )
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = "Text needs straight quotes round it."
-        if unseen := re.search("[\u00a0\u200b]|\r(?!\n)", text):
-            name = unicodedata.name(unseen[0], "bare carriage return").lower()
-            hint = f"It has a {name}: type that line again."
-        raise BadInput(f"{path} is not valid TOML: {error}. {hint}") from error
+        raise BadInput(f"{path} is not valid TOML: {error}. {advise(text, str(error))}") from error
 
 
 def parse_config(data: dict[str, Any], path: Path) -> Config:

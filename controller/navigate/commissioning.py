@@ -17,12 +17,13 @@ from trundle.controller.geometry import clip, wrap
 from trundle.controller.navigate.actions import FAST_RAD_S, SLOW_M_S, SLOW_RAD_S
 from trundle.controller.navigate.calibration import Point, heading_on_floor, refine, to_floor
 from trundle.controller.navigate.handling import MAX_LATENCY_S
-from trundle.controller.navigate.journey import INSIDE, GaveUp
+from trundle.controller.navigate.journey import INSIDE, GaveUp, Stalled
+from trundle.controller.navigate.lookout import is_same
 from trundle.controller.navigate.pulse import Effect, Pulse
 from trundle.controller.navigate.tracker import Eye, new_eye
 from trundle.controller.navigate.view import View
 from trundle.hal.interfaces import Drive, Sighting
-from trundle.hal.wheels import Trim, wheel_speeds
+from trundle.hal.wheels import CROSSED, Trim, wheel_speeds
 
 PROBE_RAD_S, PROBE_S = 0.6, 0.4  # wired wrongly, this drives about 2 cm
 BOOST_STEP_RAD_S = 0.5
@@ -32,8 +33,12 @@ BALANCE_RAD = 0.48
 BALANCE_TRIES = 3
 STRIDE_UNITS = 3.0, 6.0  # with little room, and with plenty
 FIRST_STRIDE_S, ALL_STRIDES_S = 0.24, 7.0
+BLIND_STRIDE_S = 0.9  # under 10 cm, in a picture that does not change at all
 MOST_DRIFT_UNITS, CRAMPED_UNITS = 30.0, 5.0
 STRAIGHT_MARKER_RAD = 0.15  # less than this is noise: most markers are put on straight
+
+
+Wheels = tuple[float, float]
 
 
 class Unfit(Exception):
@@ -126,6 +131,7 @@ class Commissioning:
         self.trim = self.trim._replace(right_sign=1 if winner is as_wired else -1, open_loop=False)
         self.eye.fov.mirrored = winner.turned_rad * turn_rad_s > 0
         if winner.wheels_m:
+            _check_crossing(as_wired.wheels_m, effect.wheels_m)
             _check_encoders(winner.wheels_m, wheel_speeds(0.0, turn_rad_s, self.trim, 1.0))
             self.trim = self.trim._replace(boost_rad_s=0.0)  # the board's speed control overcomes a dead zone
         self._stage, self._tries = "balance", 0
@@ -161,6 +167,8 @@ class Commissioning:
         self._first = self._first or effect
         self._stridden_s += self._pulse.duration_s
         start, unit_px = self._first.before, self.eye.fov.unit_px
+        if self._stridden_s > BLIND_STRIDE_S and is_same(effect.before, effect.after):
+            raise Stalled
         moved_units = math.dist(start[:2], effect.after[:2]) / unit_px
         wanted_units = clip(moved_units + room_px / unit_px - STRIDE_UNITS[0], *STRIDE_UNITS)
         if moved_units < 0.8 * wanted_units and self._stridden_s < ALL_STRIDES_S:
@@ -191,6 +199,14 @@ class Commissioning:
         (x0, y0), (x1, y1) = to_floor(view, lens, *start[:2]), to_floor(view, lens, *end[:2])
         first_rad, last_rad = heading_on_floor(view, lens, *start), heading_on_floor(view, lens, *end)
         return wrap(first_rad + wrap(last_rad - first_rad) / 2 - math.atan2(y1 - y0, x1 - x0))
+
+
+def _check_crossing(first_m: Wheels | None, second_m: Wheels | None) -> None:
+    """Two pulses differed only in the right channel. Was it the left count that changed its sign?"""
+    if first_m and second_m and min(map(abs, (*first_m, *second_m))) > CLEAR_ROLL_M:
+        left_changed, right_changed = (one * other < 0 for one, other in zip(first_m, second_m, strict=True))
+        if left_changed and not right_changed:
+            raise Unfit(CROSSED)
 
 
 def _check_encoders(rolled_m: tuple[float, float], told: tuple[float, float]) -> None:

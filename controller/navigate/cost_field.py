@@ -39,12 +39,6 @@ class _Sought(NamedTuple):
 
 
 class CostField:
-    # Set here for the checkpoints of 0.1.0, which lack them.
-    _unsifted: Points = np.empty(0, complex)
-    _start: complex | None = None
-    _sought: _Sought | None = None
-    _found = False
-
     def __init__(self, eye: Eye, obstacles: Obstacles, goals: Sequence[tuple[Point, float]]) -> None:
         """Each goal is a pixel, and the metres that remain after it."""
         self.obstacles, self.done = obstacles, False
@@ -53,7 +47,10 @@ class CostField:
         shared = obstacles.starts[:, None] == obstacles.ends
         radii_px = np.maximum(obstacles.margins_px, (shared * obstacles.margins_px).max(axis=1, initial=0.0))
         around = obstacles.starts[:, None] + (radii_px[:, None] + 1.5 * self._spare_px) * _ROUND
-        self._unsifted = around.ravel()
+        self._unsifted: Points = around.ravel()
+        self._start: complex | None = None
+        self._sought: _Sought | None = None
+        self._found = False
         self._nodes: Points = np.array([complex(*point) for point, _ in goals], complex)
         self._cost_m = np.array([cost_m for _, cost_m in goals], float)
         self._lay_out()

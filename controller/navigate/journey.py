@@ -11,12 +11,13 @@ from trundle.controller.navigate.calibration import Point, beyond_horizon, to_pi
 from trundle.controller.navigate.cost_field import SPARE_UNITS, CostField
 from trundle.controller.navigate.detour import Detour
 from trundle.controller.navigate.hazard import reach
-from trundle.controller.navigate.lookout import StallWatch
+from trundle.controller.navigate.lookout import is_same
 from trundle.controller.navigate.obstacles import floor_distance_m
 from trundle.controller.navigate.pilot import TRIP_LIMIT_S, Pilot, begin, give_up, halt, steer
 from trundle.controller.navigate.retreat import Trail
 from trundle.controller.navigate.route import BERTH_UNITS
 from trundle.controller.navigate.site import Site
+from trundle.controller.navigate.stall import GRACE_S, StallWatch
 from trundle.controller.navigate.tracker import observe
 from trundle.controller.navigate.view import clearance_px
 from trundle.hal.interfaces import Drive, Sighting
@@ -24,6 +25,7 @@ from trundle.hal.interfaces import Drive, Sighting
 MARKER_WAIT_S = 10.0  # for whoever stands in the way to move on
 EDGE_WAIT_S = 1.0
 MOST_LOSSES = 8
+ASTRAY_S = 20.0
 SPOT_M, SPOT_UNITS = 0.2, 10.0  # the least radius of a blind spot
 UNSEEN = (
     f"The camera has not seen the marker for {MARKER_WAIT_S:.0f} s. Check the light, and that it is in view."
@@ -40,6 +42,11 @@ class GaveUp(Exception):
 
 class Unreachable(GaveUp):
     """The trouble is with this target, and another may be tried."""
+
+
+class Stalled(GaveUp):
+    def __init__(self) -> None:
+        super().__init__(STALLED)
 
 
 def why_unreachable(site: Site, target_px: Point) -> str | None:
@@ -61,8 +68,6 @@ def why_unreachable(site: Site, target_px: Point) -> str | None:
 
 
 class Journey:
-    _seeking = False  # a way, in the field; set here for the checkpoints of 0.1.0, which lack it
-
     def __init__(
         self, site: Site, pilot: Pilot, target_px: Point, now_s: float, field: CostField | None
     ) -> None:
@@ -73,6 +78,8 @@ class Journey:
         self._name = "Target {:g},{:g}".format(*target_px)
         self._field = field
         self._detour: Detour | None = None
+        self._seeking = self._had_way = False
+        self._held: tuple[float, Sighting] | None = None  # since it stood, in case the picture is frozen
         self._trail = Trail()
         self._stall: StallWatch | None = None
         self._stepped_s: float | None = None
@@ -86,6 +93,12 @@ class Journey:
     @property
     def drove(self) -> bool:
         return self._pilot.trip.chose_s > self._pilot.trip.began_s
+
+    @property
+    def astray(self) -> bool:
+        """It has long been driving without getting nearer."""
+        trip = self._pilot.trip
+        return self.drove and trip.chose_s - trip.progress_s > ASTRAY_S
 
     def interrupt(self) -> None:
         self._stand()
@@ -126,23 +139,38 @@ class Journey:
         pilot = self._pilot
         observe(pilot.eye, *sighting)
         if self._stall is None or self._stall.has_moved(pilot.eye.fov.unit_px, sighting):
-            self._stall = StallWatch(sighting)
+            self._stall = StallWatch(pilot.eye, sighting)
+            self._held = None
             # Driving teaches the lens, which may now show where the horizon is.
             if beyond_horizon(pilot.eye.fov, pilot.eye.lens, *self._target_px):
                 raise Unreachable(str(why_unreachable(self._site, self._target_px)))
         elif self._stall.overdue(pilot.eye):
-            raise GaveUp(STALLED)
+            raise Stalled
         if self._driven_s > TRIP_LIMIT_S:
             give_up(pilot)
             raise GaveUp(
                 f"{self._name} was not reached in {TRIP_LIMIT_S:.0f} s. Check that nothing is in the way.",
                 blame=True,
             )
-        if self._has_way(sighting[:2]):
+        if not self._holds_back(now_s, self._stall, sighting) and self._has_way(sighting[:2]):
             pilot.trip.began_s = now_s - self._driven_s
             self.arrived = steer(pilot, now_s, *sighting, rng)
         else:
             halt(pilot)
+
+    def _holds_back(self, now_s: float, stall: StallWatch, sighting: Sighting) -> bool:
+        """Were the picture frozen, the robot would be nearing a keep-out. So it waits to be seen moving."""
+        eye = self._pilot.eye
+        if self._held is None:
+            blind_px = self._site.keep_outs and stall.blind_px(eye)
+            if not blind_px or self._site.room_px(blind_px) >= min(0.0, self._site.room_px(sighting[:2])):
+                return False
+            self._held = now_s, sighting
+        if now_s - self._held[0] > eye.handling.latency_s + GRACE_S:
+            if is_same(self._held[1], sighting) or not stall.has_moved(0.6 * eye.fov.unit_px, sighting):
+                raise Stalled
+            self._stall = None
+        return True
 
     def _has_way(self, here_px: Point) -> bool:
         """False while a route is being looked for."""
@@ -155,11 +183,12 @@ class Journey:
             self._field = CostField(eye, self._site.obstacles(), [(self._target_px, 0.0)])
             self._seeking = False
         if self._detour and self._detour.guide(eye, self._pilot.trip):
-            self._seeking = False
             return True
+        self._detour = None
         start_px = to_picture(eye.fov, eye.lens, eye.tracker.x_m, eye.tracker.y_m)
         if not self._seeking:
             self._field.seek(start_px)
+            self._field.advance()  # among few corners that is all, and the robot need not stop
         self._seeking = not self._field.ready
         if self._seeking:
             return False
@@ -169,10 +198,10 @@ class Journey:
         way = self._field.way_from(start_px)
         if way is None and not self._field.done:
             return False  # it has moved since the search began
-        if way is None and self._detour is None:
+        if way is None and not self._had_way:
             raise Unreachable(f"{self._name} has no route: keep-outs or blind spots close every way.")
         # A robot that has strayed into a corner stops, and is looked at once more when it stands.
-        self._detour = Detour(eye, obstacles, way.corners) if way else None
+        self._detour, self._had_way = Detour(eye, obstacles, way.corners) if way else None, way is not None
         return self._detour is not None and self._detour.guide(eye, self._pilot.trip)
 
     def _without_marker(self, unseen_s: float, elapsed_s: float) -> tuple[float, float]:
@@ -203,7 +232,13 @@ class Journey:
         centre = last + radius_px * way
         self._site.add_blind_spot((centre.real, centre.imag, radius_px))
         self._trail.clear()
-        self._field, self._detour, self._backing, self._overdue_s = None, None, False, 0.0
+        self._field, self._detour, self._had_way, self._backing, self._overdue_s = (
+            None,
+            None,
+            False,
+            False,
+            0.0,
+        )
         self._losses += 1
         if self._losses >= MOST_LOSSES:
             self._site.add_blind_spot((*self._target_px, radius_px))

@@ -16,6 +16,7 @@ from trundle.controller.navigate.obstacles import MAX_BLIND_SPOTS, Obstacles, Po
 from trundle.controller.navigate.tracker import Eye, Tracker, new_eye
 from trundle.controller.navigate.view import View, clearance_px, whole_picture
 from trundle.controller.store.policy import fingerprint
+from trundle.hal.interfaces import Sighting
 from trundle.hal.wheels import Trim
 
 Model = TypeVar("Model", Calibration, Handling)
@@ -56,7 +57,7 @@ class Mounting:
         return View(width_px, height_px, *self.ring.centre, self.ring.inner, self.ring.outer, mirrored)
 
 
-class _Stored(msgspec.Struct):
+class _Stored(msgspec.Struct, omit_defaults=True):
     view: View
     commissioned: bool
     lens: dict[str, float | list[list[float]]]
@@ -67,6 +68,9 @@ class _Stored(msgspec.Struct):
     unconfirmed: list[str]
     drawn: list[list[Point]]
     generation: int
+    unproven: bool = False
+    frozen_at: Sighting | None = None
+    background: bytes | None = None
 
 
 class Site:
@@ -82,6 +86,9 @@ class Site:
         self.generation = 0  # rises whenever pixels may have come to mean other places
         self.parked_px: Point | None = None  # where the robot was left standing
         self.last_px: Point | None = None  # stands in for that, if the run ends in the middle of a trip
+        self.unproven = False  # the marker did not move with the robot, and has not been seen to since
+        self.frozen_at: Sighting | None = None  # nor has its sighting changed at all
+        self.background: bytes | None = None  # of the picture in which the keep-outs are right
         self._unconfirmed: list[str] = []  # the keep-outs as they were when the camera moved
         self._obstacles: tuple[Any, Obstacles] | None = None
         if stored is not None:
@@ -103,6 +110,8 @@ class Site:
         """If any keep-out had to be redrawn, it was the camera that moved."""
         if not set(self._unconfirmed) <= {fingerprint(polygon) for polygon in self.keep_outs}:
             self.forget()
+        if self._unconfirmed:
+            self.background = None
         self._unconfirmed = []
 
     def draw(self, polygons: Sequence[Polygon]) -> None:
@@ -113,7 +122,8 @@ class Site:
 
     def forget(self) -> None:
         self.eye, self.trim = new_eye(self.eye.fov), Trim()
-        self.commissioned, self.blind_spots, self.parked_px = False, [], None
+        self.commissioned, self.blind_spots, self.parked_px, self.unproven = False, [], None, False
+        self.background = None
         self.generation += 1
 
     def camera_moved(self) -> None:
@@ -163,6 +173,9 @@ class Site:
             self._unconfirmed,
             [list(polygon) for polygon in self.drawn],
             self.generation,
+            self.unproven,
+            self.frozen_at,
+            self.background,
         )
         return dict(msgspec.json.decode(msgspec.json.encode(stored)))  # as it will come back from flash
 
@@ -180,6 +193,7 @@ class Site:
         self.eye = Eye(stored.view, lens, handling, Tracker())
         self.trim, self.commissioned, self.blind_spots = stored.trim, stored.commissioned, stored.blind_spots
         self.parked_px, self._unconfirmed = stored.parked_px, stored.unconfirmed
+        self.unproven, self.frozen_at, self.background = stored.unproven, stored.frozen_at, stored.background
         self.draw(stored.drawn)  # the config's may have been redrawn
 
 

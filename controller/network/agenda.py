@@ -12,6 +12,7 @@ class Agenda:
     def __init__(self) -> None:
         self.targets: deque[tuple[str, Point]] = deque()
         self.surveying = False
+        self.skipped: list[str] = []  # why each of these targets was left out
         self._surveyed: set[str] = set()
         self._put_off: set[str] = set()
 
@@ -44,6 +45,10 @@ class Agenda:
         else:
             self._surveyed.add(task.camera)
             self._put_off.clear()
+
+    def skip(self, why: str) -> None:
+        self.targets.popleft()
+        self.skipped.append(why)
 
     def put_off(self, camera: str) -> None:
         """It sees the robot only beyond its own keep-outs. Another's survey may yet find a door to it."""

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from numpy.random import Generator
 
-from trundle.controller.gate import NO_COMMAND
+from trundle.controller.gate import NO_COMMAND, Limits
 from trundle.controller.geometry import clip
 from trundle.controller.job import Progress, Senses
 from trundle.controller.navigate.job import ARRIVALS_TO_CONFIRM, UNCONFIRMED, Navigate
@@ -31,6 +31,7 @@ from trundle.controller.network.messages import (
 )
 from trundle.controller.network.sharing import Sharing
 from trundle.controller.orders import SITE_VERBS, Order, Refused
+from trundle.controller.reflex.reflex import Reflex
 from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import STOP, Drive, RobotReading, Sighting
 
@@ -41,7 +42,8 @@ BEACON_HOLDS_S = 0.6
 
 
 class Agent:
-    _halted_task: Task | None = None  # set here for the checkpoints of 0.1.0, which lack it
+    by_touch = False
+    queued = 0  # the robot's node holds the targets
 
     def __init__(
         self, name: str, navigate: Navigate, site: dict[str, Any], rng: Generator, *, untrained: bool
@@ -51,7 +53,7 @@ class Agent:
         self.doors = Doors(site.get(DOORS_KEY), rng)
         self.sharing = Sharing(name, untrained=untrained)
         self._beacon: Beacon | None = None
-        self._senses = Senses(-math.inf, STOP, None, None)
+        self._senses = Senses(-math.inf, STOP, None, None, Reflex(Limits()))
         self._sighting: Sighting | None = None
         self._chart: Chart | None = None  # complete
         self._charting: Chart | None = None
@@ -62,6 +64,7 @@ class Agent:
         self._steer: Steer | None = None
         self._hello: Hello | None = None
         self._halt: tuple[int, Halt] | None = None  # with the times that it must still be said
+        self._halted_task: Task | None = None
         self._beacon_s = self._sighted_s = self._hello_s = self._seen_s = self._steer_s = -math.inf
         self._drove_s = -math.inf
         self._instance = int(rng.integers(2**48))
@@ -80,6 +83,10 @@ class Agent:
     @property
     def connected(self) -> bool:
         return self._senses.now_s - self._beacon_s <= BEACON_HOLDS_S
+
+    @property
+    def robot_stopped(self) -> bool:
+        return self._beacon is not None and self.connected and self._beacon.stopped
 
     @property
     def halting(self) -> bool:
@@ -111,16 +118,19 @@ class Agent:
 
     def sense(self, senses: Senses) -> None:
         beacon, now_s = self._beacon, senses.now_s
-        applied = Drive(*beacon.applied) if beacon and now_s - self._beacon_s <= BEACON_HOLDS_S else STOP
+        heard = beacon and now_s - self._beacon_s <= BEACON_HOLDS_S
+        applied = Drive(*beacon.applied, dock=beacon.docking) if beacon and heard else STOP
         if beacon and self._steer and beacon.lease == self._lease:  # our own commands are known sooner
             speed_m_s, turn_rad_s = beacon.limits
             applied = Drive(
                 clip(self._steer.speed_m_s, -speed_m_s, speed_m_s),
                 clip(self._steer.turn_rad_s, -turn_rad_s, turn_rad_s),
             )
-        self._senses = Senses(
-            now_s, applied, RobotReading(now_s, beacon.wheels_m if beacon else None), senses.frame
+        self._senses = senses._replace(
+            applied=applied, robot=RobotReading(now_s, beacon.wheels_m if beacon else None)
         )
+        if not self.connected:
+            self.navigate.lookout.lose_track()
         self.navigate.sense(self._senses)
         if self.navigate.sighting:
             self._sighting, self._sighted_s = self.navigate.sighting, now_s
@@ -157,10 +167,12 @@ class Agent:
             waits = self._steer and senses.now_s - self._drove_s < WAYLESS_S
             self._steer = self._say(lease, errand, Progress(NO_COMMAND)) if waits else None
             return Progress(NO_COMMAND)
+        if errand.dead_door is not None:
+            self.doors.drop(errand.dead_door)
         self._steer, self._drove_s = self._say(lease, errand, progress), senses.now_s
         return progress._replace(command=NO_COMMAND, finished=False, failure=None, fault=None)
 
-    def speak(self, orders: Sequence[Order], *, able: bool) -> list[Letter]:
+    def speak(self, orders: Sequence[Order], *, able: bool, stopped: bool) -> list[Letter]:
         now_s, letters = self._senses.now_s, self.sharing.letters()
         for order in orders:
             if order.verb in ("stop", "pause"):
@@ -260,6 +272,7 @@ class Agent:
             progress.finished,
             failure,
             unfit=progress.fault is not None,
+            unreachable=errand.target_unreachable,
         )
 
     def _seen(self, sighting: Sighting) -> Seen:

@@ -8,9 +8,9 @@ from typing import Any
 from numpy.random import Generator
 
 from trundle.controller.gate import NO_COMMAND, Command, Limits
-from trundle.controller.job import Progress, Senses
+from trundle.controller.job import Progress, Senses, dropped
 from trundle.controller.navigate.job import MAX_TARGETS
-from trundle.controller.navigate.journey import GaveUp
+from trundle.controller.navigate.journey import GaveUp, Unreachable
 from trundle.controller.navigate.methods import JOB
 from trundle.controller.network.agenda import Agenda
 from trundle.controller.network.itinerary import Itinerary
@@ -44,6 +44,7 @@ MOST_HAND_OVERS = 20  # from the same agent, for one target
 
 
 class Dispatcher:
+    by_touch = False
     updates = 0  # the agents learn; this node only keeps an image like any other
 
     def __init__(self, policy: Policy, site: dict[str, Any], limits: Limits, rng: Generator) -> None:
@@ -79,14 +80,15 @@ class Dispatcher:
                 orders.append(Order("pause" if message.pause else "stop", f"the agent {message.agent}"))
         return orders
 
-    def speak(self, orders: Sequence[Order], *, able: bool) -> list[Letter]:
+    def speak(self, orders: Sequence[Order], *, able: bool, stopped: bool) -> list[Letter]:
         if self._now_s - self._beacon_s < BEACON_EVERY_S:
             return [self._tells.popleft()] if self._tells else []
         self._beacon_s = self._now_s
         self._roster.expire(self._now_s)
         exits = {name: self._itinerary.exits(name) for name in self._roster.seen} if self._itinerary else {}
         robot = self._run, self._now_s, self._mark, self._applied[:2], self._limits, self._wheels_m
-        return [(EVERYONE, Beacon(*robot, self._task, self.leases.lease, self.leases.offer, exits))]
+        work = self._task, self.leases.lease, self.leases.offer, exits
+        return [(EVERYONE, Beacon(*robot, *work, docking=self._applied.dock, stopped=stopped))]
 
     def sense(self, senses: Senses) -> None:
         if self._began_s == -math.inf:
@@ -97,6 +99,7 @@ class Dispatcher:
         if senses.robot:
             self._wheels_m = senses.robot.wheels_m
         self._now_s, self._applied = senses.now_s, senses.applied
+        self._limits = senses.reflex.top_speed_m_s, self._limits[1]
         self.leases.lapse(senses.now_s)
 
     def check(self, order: Order) -> None:
@@ -126,8 +129,18 @@ class Dispatcher:
         try:
             return self._work_on(senses.now_s)
         except GaveUp as failure:
+            agenda = self._agenda
+            if isinstance(failure, Unreachable) and self.queued and not agenda.surveying:
+                agenda.skip(str(failure))
+                self.interrupt()
+                return Progress(NO_COMMAND)
+            why = " ".join([*agenda.skipped, str(failure), dropped(self.queued)]).strip()
             self.abandon()
-            return Progress(NO_COMMAND, finished=True, failure=str(failure))
+            return Progress(NO_COMMAND, finished=True, failure=why)
+
+    @property
+    def queued(self) -> int:
+        return max(0, len(self._agenda.targets) - (not self._agenda.surveying))
 
     def interrupt(self) -> None:
         self.leases.revoke()
@@ -152,6 +165,7 @@ class Dispatcher:
             "in_control": self.leases.lease and self.leases.lease.agent,
             "targets": [f"{camera}:{x_px:g},{y_px:g}" for camera, (x_px, y_px) in self._agenda.targets],
             "arrivals": self._arrivals,
+            "skipped": list(self._agenda.skipped),
             "hand_overs": self._hand_overs,
         }
 
@@ -179,7 +193,8 @@ class Dispatcher:
                 return Progress(NO_COMMAND, waiting="The cameras are still connecting.")
             work = agenda.next(self._roster)
             if work is None:
-                return Progress(NO_COMMAND, finished=True)
+                skipped, agenda.skipped = agenda.skipped, []
+                return Progress(NO_COMMAND, finished=True, failure=" ".join(skipped) or None)
             self._task, self._controlled_s = Task(self._new_number(), *work), now_s
         task = self._task
         self._plan(task)
@@ -191,7 +206,7 @@ class Dispatcher:
         if steer.failure and steer.unfit:
             return Progress(NO_COMMAND, fault=f"{steer.lease.agent}: {steer.failure}")
         if steer.failure:
-            raise GaveUp(f"{steer.lease.agent}: {steer.failure}")
+            raise (Unreachable if steer.unreachable else GaveUp)(f"{steer.lease.agent}: {steer.failure}")
         if max(self._turns.values(), default=0) > MOST_HAND_OVERS:
             raise GaveUp("The cameras keep handing the robot back and forth. Send survey.")
         if steer.done:
@@ -229,7 +244,7 @@ class Dispatcher:
         if task.camera not in agents:
             raise GaveUp(self._roster.why_absent(task.camera))
         if agents[task.camera].task == task.number and agents[task.camera].problem:
-            raise GaveUp(f"{task.camera}: {agents[task.camera].problem}")
+            raise Unreachable(f"{task.camera}: {agents[task.camera].problem}")
         for name in (task.camera, *seen):
             if name in agents and agents[name].waiting:
                 self._controlled_s = now_s

@@ -4,6 +4,7 @@ The robot names the spot where it is with a *mark*. Two agents that both saw it 
 found a *door*: the same piece of floor, which each knows by its own pixel.
 """
 
+import math
 from collections import Counter, deque
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from trundle.controller.navigate.calibration import Point
 from trundle.controller.navigate.cost_field import PAIRS_PER_TICK, CostField
 from trundle.controller.navigate.obstacles import floor_distance_m
 from trundle.controller.navigate.site import Site
+from trundle.controller.navigate.stall import MOVED_UNITS
 from trundle.controller.navigate.view import clearance_px
 from trundle.controller.network.messages import MAX_DOORS, Seen
 
@@ -44,6 +46,7 @@ class Doors:
         self._rng = rng
         self._recent: deque[tuple[int, Point]] = deque(maxlen=RECENT_MARKS)
         self._mark: int | None = None
+        self._first_px: Point | None = None  # of the sightings in a row under that mark
         try:
             known = msgspec.convert(stored, _Stored)
         except msgspec.ValidationError:
@@ -65,10 +68,24 @@ class Doors:
             self._recent.clear()
 
     def see(self, site: Site, mark: int, at_px: Point | None) -> None:
-        """Only the moment at which the mark changes counts: a robot can be carried about under one mark."""
+        """Only the moment at which the mark changes counts: a robot can be carried about under one mark.
+
+        The robot has driven since the last one, so a sighting that has not moved is of something else.
+        """
+        if at_px is None or self._first_px is None:
+            self._first_px = at_px
         fresh, self._mark = self._mark not in (None, mark), mark
-        if fresh and at_px and roomy(site, at_px):
+        if not fresh:
+            return
+        moved_px = math.dist(at_px, self._first_px) if at_px and self._first_px else 0.0
+        self._first_px = at_px
+        if at_px and moved_px >= MOVED_UNITS * site.eye.fov.unit_px and roomy(site, at_px):
             self._recent.append((mark, at_px))
+
+    def drop(self, mark: int) -> None:
+        """Nobody took over at that door."""
+        self.doors = [door for door in self.doors if door.mark != mark]
+        self._recent = deque((it for it in self._recent if it[0] != mark), RECENT_MARKS)
 
     def hear(self, site: Site, seen: Seen) -> None:
         doors = [it for it in self.doors if it.neighbour != seen.agent or it.neighbours_site == seen.site]
@@ -124,12 +141,11 @@ class Approaches:
 class Chart:
     """The metres between an agent's doors, round its obstacles, worked out a little on each tick."""
 
-    _approaches: Approaches | None = None  # set here for the checkpoints of 0.1.0, which lack it
-
     def __init__(self, site: Site, doors: list[Door]) -> None:
         self.at_px = {door.mark: door.at_px for door in doors if roomy(site, door.at_px, share=0.5)}
         self.between: dict[int, dict[int, float]] = {}
         self._site, self._obstacles = site, site.obstacles()
+        self._approaches: Approaches | None = None
 
     def advance(self) -> bool:
         """True once it is complete."""

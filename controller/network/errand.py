@@ -20,16 +20,16 @@ AT_DOOR_S = 6.0  # for the neighbour to take over
 
 
 class Errand:
-    # Work under way. Set here for the checkpoints of 0.1.0, which lack them.
-    _tour: Tour | None = None
-    _approaches: Approaches | None = None  # to the target
-
     def __init__(self, name: str, task: Task, navigate: Navigate, chart: Chart, exits: list[Exit]) -> None:
         self.task, self.chart, self.exits = task, chart, exits
         self._navigate, site = navigate, navigate.site
         self._ends_here = task.camera == name
         self.problem = why_unreachable(site, task.point_px) if self._ends_here and task.point_px else None
         self.to_target: dict[int, float] | None = None
+        self.target_unreachable = False
+        self.dead_door: int | None = None  # at which nobody took over
+        self._tour: Tour | None = None
+        self._approaches: Approaches | None = None  # to the target
         # Each goal with the metres after it, and who drives those. The target's own agent may use a door
         # too: a wall can cut its view in two.
         self._goals: list[tuple[Point, float, str | None]] = [
@@ -96,14 +96,20 @@ class Errand:
             if not way:
                 return None
             self._goal = way.goal
-            navigate.head_for(self._goals[way.goal][0], self._field)
+            # Our own field has every goal, and from elsewhere on the way it may lead to another.
+            navigate.head_for(self._goals[way.goal][0], self._field if len(self._goals) == 1 else None)
         heir = self._goals[self._goal][2]
         if self._at_door_s is not None:
             if senses.now_s - self._at_door_s < AT_DOOR_S:
                 return Progress(NO_COMMAND)
+            goal_px = self._goals[self._goal][0]
+            self.dead_door = next(
+                (door for door, at_px in self.chart.at_px.items() if at_px == goal_px), None
+            )
             why = f"{heir} does not take over where the two views overlapped. Send survey."
             return Progress(NO_COMMAND, finished=True, failure=why)
         progress = navigate.step(senses)
+        self.target_unreachable = bool(progress.failure and not heir and navigate.target_was_unreachable)
         if progress.finished and heir and not progress.failure:
             self._at_door_s = senses.now_s
             return progress._replace(finished=False)

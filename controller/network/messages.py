@@ -64,6 +64,8 @@ class Beacon(_Message, frozen=True):
     lease: Lease | None = None
     offer: Lease | None = None
     exits: dict[Name, Annotated[list[Exit], Meta(max_length=MAX_DOORS)]] = {}  # for those who see the robot
+    docking: bool = False
+    stopped: bool = False  # by the robot's own readings
 
 
 class Bid(_Part, frozen=True):
@@ -113,6 +115,7 @@ class Steer(_Message, frozen=True):
     done: bool = False
     failure: Text | None = None
     unfit: bool = False  # the failure is the robot's own
+    unreachable: bool = False  # it is with this target alone
 
 
 class Halt(_Message, frozen=True):

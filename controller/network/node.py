@@ -20,10 +20,16 @@ class Node(Controller):
         is_agent = isinstance(job, Agent)
         super().__init__(job, limits, has_camera=is_agent, has_robot=not is_agent)
 
+    @property
+    def stopped(self) -> bool:
+        return self.job.robot_stopped if isinstance(self.job, Agent) else super().stopped
+
     def tick(self, inputs: Inputs) -> Outputs:
         heard = self.job.hear([message for data in inputs.mail if (message := decode(data))], inputs.now_s)
         outputs = super().tick(inputs._replace(orders=[*inputs.orders, *heard]) if heard else inputs)
-        letters = self.job.speak(inputs.orders, able=self.state in (State.IDLE, State.RUNNING))
+        letters = self.job.speak(
+            inputs.orders, able=self.state in (State.IDLE, State.RUNNING), stopped=self.stopped
+        )
         mail = [(address, encode(message)) for address, message in letters]
         cut_off = isinstance(self.job, Agent) and not self.job.connected
         refusals = [

@@ -25,6 +25,11 @@ def new_entry(sequence: int, policy: Policy, *, on_trial: bool) -> Entry:
     return Entry(sequence, lineage, Trial() if on_trial else None)
 
 
+def has_learned(lineage: int, policy: Policy) -> bool:
+    """Since it was flashed."""
+    return lineage % 2**32 != zlib.crc32(policy.table.tobytes())
+
+
 def new_image(policy: Policy, *, on_trial: bool) -> list[bytes]:
     """In parts, which share one erased block, so that a small computer need not hold it all."""
     directory = Directory(1, policy.job, new_entry(1, policy, on_trial=on_trial), None, {})
@@ -36,8 +41,10 @@ def new_image(policy: Policy, *, on_trial: bool) -> list[bytes]:
 class Image:
     """Its errors continue a sentence that names the file."""
 
-    def __init__(self, flash: Flash) -> None:
-        self._flash = flash
+    def __init__(self, flash: Flash, export: Callable[[int, Policy], str] | None = None) -> None:
+        """`export` is given each policy that is about to be dropped, with its lineage, and names its copy."""
+        self._flash, self._export = flash, export
+        self.exported: list[str] = []
         found, self.broken_slots = slots.scan(flash)
         self._slots = {slot.directory.sequence: slot for slot in found}
         usable = [slot.directory for slot in found if self._holds(slot.directory.active)]
@@ -60,8 +67,14 @@ class Image:
             self._commit(replace(now, active=replace(now.active, sequence=self._next), site=site), policy)
         elif now.fallback and lineage == now.fallback.lineage:
             self._commit(replace(now, fallback=replace(now.fallback, sequence=self._next), site=site), policy)
-        elif site != now.site:
-            self._commit(replace(now, site=site))
+        else:
+            self._drop(lineage, policy)
+            self.save_site(site)
+
+    def save_site(self, site: dict[str, Any]) -> None:
+        """A small write, which leaves the policies where they are."""
+        if site != self.directory.site:
+            self._commit(replace(self.directory, site=site))
 
     def install(self, policy: Policy) -> None:
         """Put a policy in use, on trial. One that is itself unproven does not displace a proven fallback."""
@@ -103,11 +116,21 @@ class Image:
     def _next(self) -> int:
         return max(self._slots) + 1
 
+    def _drop(self, lineage: int, policy: Policy) -> None:
+        if self._export:
+            self.exported.append(self._export(lineage, policy))
+
     def _holds(self, entry: Entry) -> bool:
         return entry.sequence in self._slots and bool(self._slots[entry.sequence].policy)
 
     def _commit(self, directory: Directory, policy: Policy | None = None) -> None:
         now = self.directory
+        kept = {it.lineage for it in (directory.active, directory.fallback) if it}
+        for entry in {
+            it.lineage: it for it in (now.fallback, now.active) if it and it.lineage not in kept
+        }.values():
+            if (dropped := self.policy(entry)).table_sha256() != (policy and policy.table_sha256()):
+                self._drop(entry.lineage, dropped)
         needed = {now.sequence, now.active.sequence, (now.fallback or now.active).sequence}
         sequence_at = {slot.position: sequence for sequence, slot in self._slots.items()}
         free = [position for position in range(SLOTS) if sequence_at.get(position) not in needed]

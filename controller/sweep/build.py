@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.gate import Limits
+from trundle.controller.reflex.brink import CLIFF_SAFE_M_S
 
 RobotName = Literal["ranger", "roomba"]
 OdometryName = Literal["exact", "wheels", "gyro"]
@@ -16,10 +17,9 @@ OdometryName = Literal["exact", "wheels", "gyro"]
 STEP_M = 0.15
 STEP_RAD = math.pi / 4
 RADIUS_M = 0.17
-CRUISE_M_S = 0.3
+CRUISE_M_S = CLIFF_SAFE_M_S
 WIDTHS_M = {"ranger": 0.3, "roomba": 0.175}
 BEARINGS_DEG = {"ranger": (90, 0, -90), "roomba": (44, 24, 10, -10, -30, -70)}
-CLIFF_SENSORS_M = ((0.07, 0.14), (0.15, 0.04), (0.15, -0.04), (0.07, -0.14))  # ahead, and to the left
 FAINTEST_LIGHT = 45.0  # open space reads up to 20
 LIGHT_AT_1_M = 2.6  # of a plain wall; it falls with the square of the range
 
@@ -34,20 +34,6 @@ class Build:
     blind_m: float = -1.0  # its range sensors read this for anything closer
     cruise_m_s: float = CRUISE_M_S
     turn_rad_s: float = Limits.turn_rad_s
-
-
-@dataclass(slots=True)
-class Feel:
-    """One tick's news. The movements are those since the tick before."""
-
-    elapsed_s: float = 0.0
-    forward_m: float = 0.0
-    turned_rad: float = 0.0  # by the gyro, if there is one
-    bump_left: bool = False
-    bump_right: bool = False
-    cliffs: int = 0  # one bit for each of CLIFF_SENSORS_M
-    virtual_wall: bool = False
-    stalled: bool = False
 
 
 class Feelers(NamedTuple):

@@ -8,8 +8,9 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import clip, length, wrap
+from trundle.controller.reflex.feel import Motion
 from trundle.controller.sweep.build import Build, Feelers, range_m, side_feeler
-from trundle.controller.sweep.pose import TURN_GAIN, Motion, Pose, bearing_to, point_at, steer
+from trundle.controller.sweep.pose import TURN_GAIN, Pose, bearing_to, point_at, steer
 
 SHYEST_M = 0.04
 SHY_M, LIGHT_SHY_M = 0.002, 0.007  # each graze widens the gap by this

@@ -15,15 +15,15 @@ TRAIL_M, DRIFTING_TRAIL_M = 0.14, 0.38  # this near to its old trail, it is on t
 
 def note_contact(sweeper: Sweeper) -> None:
     """Place what the reflex has just felt, before the robot backs away from it."""
-    build, reflex, edge = sweeper.build, sweeper.reflex, sweeper.edge
-    bearing_rad = reflex.bearing_rad
-    if not reflex.hazard and bearing_rad != 0.0:
+    build, contact, edge = sweeper.build, sweeper.contact, sweeper.edge
+    bearing_rad = contact.bearing_rad
+    if not contact.hazard and bearing_rad != 0.0:
         side = 1 if bearing_rad > 0.0 else -1
         if range_m(build, sweeper.feelers, side_feeler(sweeper.feelers, side)) < GLANCING_M:
             bearing_rad = side * GLANCING_RAD
         if sweeper.plan.mode == ON_EDGE and side == edge.side:
             graze(edge, build)
-    meet(edge, sweeper.locator.raw, bearing_rad, build.radius_m, reflex.hazard)
+    meet(edge, sweeper.locator.raw, bearing_rad, build.radius_m, contact.hazard)
 
 
 def draw_edge(sweeper: Sweeper, touched: bool) -> float:

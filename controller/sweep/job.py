@@ -8,138 +8,114 @@ import numpy as np
 from numpy.random import Generator
 
 from trundle.controller.gate import NO_COMMAND, Command
-from trundle.controller.geometry import clip
 from trundle.controller.job import Progress, Senses
 from trundle.controller.learning.settings import Use
 from trundle.controller.orders import Order, Refused
+from trundle.controller.reflex.headway import Probe
+from trundle.controller.reflex.reflex import COMMAND_TTL_S, Reflex
 from trundle.controller.store.policy import Policy
 from trundle.controller.sweep.build import Build
 from trundle.controller.sweep.chart import CELL_M, add_hazard
 from trundle.controller.sweep.lcrs import drop_macro
 from trundle.controller.sweep.locator import reckon
 from trundle.controller.sweep.methods import JOB, new_sweeper
-from trundle.controller.sweep.parts import DONE, Sweeper
+from trundle.controller.sweep.parts import DECIDING, DONE, RECALLING, Sweeper
 from trundle.controller.sweep.passes import estimated_coverage, is_stuck
-from trundle.controller.sweep.pose import halt, steer
-from trundle.controller.sweep.reflex import can_back_off, coast, forget_floor
-from trundle.controller.sweep.sweeper import safe_speed_m_s, sweep_tick
+from trundle.controller.sweep.pose import steer
+from trundle.controller.sweep.sweeper import JUMP_M, PAINT_M, is_wary, paint, sweep_tick
 from trundle.controller.sweep.track import Track
 from trundle.hal.interfaces import Drive, RobotReading
 
-COMMAND_TTL_S = 0.1  # 3 cm at cruising speed: less than from a cliff sensor to a wheel
 CONFIRM_S = 600.0
 LOW_BATTERY = 0.15
-STALLED_S = 5.0
+HEMMED_IN_S = 60.0  # a robot that has felt something since is held by that, and not by its policy
 LEAST_WORK_M = 1.0  # a robot that finds nothing left after less than this is shut in, not done
-BRAKING_S, NUDGE_M = 1.0, 0.01  # wheels that roll this far after that long were pushed
 UNDOCK_M, UNDOCK_M_S, UNDOCK_LIMIT_S = 0.3, 0.1, 15.0
 WHEEL_LIMITS = {"pull_rad_m": (-0.2, 0.2), "turn_scale": (0.8, 1.2)}  # of what is learned of the wheels
 
 
 class Sweep:
-    _rested_s: float | None = None  # since the work was interrupted
-    _nudged_m = 0.0
+    by_touch = True
+    queued = 0
 
     def __init__(
         self,
         policy: Policy,
         site: dict[str, Any],
         build: Build,
-        wheel_base_m: float,
         rng: Generator,
         use: Use = "online",
         baseline: str | None = None,
         passes: int | None = None,
     ) -> None:
-        self._site, self._build, self._wheel_base_m, self._rng = site, build, wheel_base_m, rng
+        self._site, self._build, self._rng = site, build, rng
         self._use, self._baseline, self._passes = use, baseline, passes
         self._policy = policy.copy()
         self._reading: RobotReading | None = None
         self._command = NO_COMMAND
         self._under_way = False
         self._undocking_s: float | None = None
-        self._stalled_s = 0.0
+        self._reflex: Reflex | None = None
+        self._touched_s = -math.inf
         self._earlier_updates = 0
         self.sweeper = self._new_sweeper()
         self.track = Track()
 
     def sense(self, senses: Senses) -> None:
-        reading, feel = senses.robot, self.sweeper.feel
-        if reading is None:
+        self._reflex = senses.reflex
+        if senses.robot is None:
             return
-        before, self._reading = self._reading or reading, reading
-        feel.elapsed_s = clip(reading.at_s - before.at_s, 0.0, COMMAND_TTL_S)
-        if reading.wheels_m and before.wheels_m:
-            left_m, right_m = (
-                reading.wheels_m[0] - before.wheels_m[0],
-                reading.wheels_m[1] - before.wheels_m[1],
-            )
-            feel.forward_m += 0.5 * (left_m + right_m)
-            if reading.gyro_rad is not None and before.gyro_rad is not None:
-                feel.turned_rad += reading.gyro_rad - before.gyro_rad
-            else:
-                feel.turned_rad += (right_m - left_m) / self._wheel_base_m
-        around = reading.around
-        feel.bump_left, feel.bump_right = around.bumps
-        feel.cliffs = sum(cliff << at for at, cliff in enumerate(around.cliffs or ()))
-        feel.virtual_wall, feel.stalled = around.virtual_wall, reading.stalled
-        self.sweeper.feelers.signals[:] = (
-            (around.light or 0.0) if self._build.lights else (around.ranges_m or math.inf)
-        )
-        if self._rested_s is not None:
-            unseen_s = reading.at_s - before.at_s
-            self._rest(self._rested_s + unseen_s, reading.lifted or unseen_s > BRAKING_S)
+        self._reading, sweeper = senses.robot, self.sweeper
+        self._read_feelers(senses.robot)
+        if self._under_way:  # in a pause too, since it may be pushed
+            reckon(sweeper.locator, sweeper.build, sweeper.feel)
 
     def check(self, order: Order) -> None:
         reading = self._reading
         if order.verb != "start":
             raise Refused(f"The sweep job has no use for {order.verb}. Send start.")
         if reading and reading.wheels_m is None:
-            raise Refused("Sweeping needs wheel encoders. Set counts_per_m in [robot].")
+            raise Refused(
+                "Sweeping needs wheel encoders. Set counts_per_m, or have the driver report wheels_m."
+            )
         if reading and _battery_is_low(reading):
             raise Refused(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
-        over_cliff = self.sweeper.feel.cliffs != 0 and not (reading and reading.docked)
-        if over_cliff and not can_back_off(self.sweeper.reflex):
-            raise Refused("A cliff sensor sees no floor. Move the robot away from the edge, or wipe it.")
 
     def accept(self, order: Order) -> None:
-        self._rested_s = None
         if self._under_way:
             return
-        assert self._reading
+        assert self._reading and self._reflex
         self._build.has_gyro = self._reading.gyro_rad is not None
-        self._retire_sweeper()
-        self.track = Track()
-        self._under_way, self._stalled_s = True, 0.0
+        self._retire_sweeper(self._reflex)
+        self._read_feelers(self._reading)
+        self.track, self._under_way = Track(), True
         self._undocking_s = 0.0 if self._reading.docked else None
-        self.sense(Senses(self._reading.at_s, Drive(), self._reading, None))
 
     def step(self, senses: Senses) -> Progress:
         if senses.robot is None:
-            return Progress(self._command)
-        sweeper, feel = self.sweeper, self.sweeper.feel
-        if self._undocking_s is None:
-            sweep_tick(sweeper, self._rng)
+            return Progress(self._command, wary=is_wary(self.sweeper))
+        sweeper, reflex = self.sweeper, senses.reflex
+        probe = reflex.headway.probe
+        if self._undocking_s is not None:
+            if not reflex.retreating:
+                self._undock(self._undocking_s + reflex.feel.elapsed_s)
+        elif probe and not (reflex.retreating or sweeper.contact.touched):
+            self._probe(probe)
         else:
-            self._undock(self._undocking_s + feel.elapsed_s)
-        feel.forward_m = feel.turned_rad = 0.0
+            sweep_tick(sweeper, reflex.touched, reflex.retreating, self._rng)
+        self._touched_s = senses.now_s if reflex.touched else self._touched_s
         self.track.add(sweeper.locator.pose)
-        self._stalled_s = self._stalled_s + feel.elapsed_s if feel.stalled else 0.0
-        if ending := self._ending(senses.robot):
+        if ending := self._ending(senses.robot, senses.now_s):
             self.abandon()
             return ending
-        drive = Drive(
-            float(safe_speed_m_s(sweeper)), float(sweeper.motion.turn_rad_s), self._undocking_s is None
-        )
+        motion = sweeper.motion
+        drive = Drive(float(motion.speed_m_s), float(motion.turn_rad_s), self._undocking_s is None)
         self._command = Command(drive, JOB, senses.now_s + COMMAND_TTL_S)
-        return Progress(self._command, credit=feel.elapsed_s / CONFIRM_S)
+        return Progress(self._command, credit=reflex.feel.elapsed_s / CONFIRM_S, wary=is_wary(sweeper))
 
     def interrupt(self) -> None:
         self._command = NO_COMMAND
-        halt(self.sweeper.motion)
         drop_macro(self.sweeper.trees, self.sweeper.learner)
-        if self._rested_s is None:
-            self._rested_s, self._nudged_m = 0.0, 0.0
 
     def abandon(self) -> None:
         self.interrupt()
@@ -195,26 +171,28 @@ class Sweep:
     def _wheels(self) -> dict[str, float]:
         return {name: float(getattr(self.sweeper.locator.belief, name)) for name in WHEEL_LIMITS}
 
-    def _rest(self, for_s: float, maybe_lifted: bool) -> None:
-        """Beside a cliff, the floor behind may be its only way out. It is trusted until someone moves it."""
-        sweeper, feel = self.sweeper, self.sweeper.feel
-        self._rested_s = for_s
-        if for_s > BRAKING_S:
-            self._nudged_m += abs(feel.forward_m) + abs(feel.turned_rad) * self._wheel_base_m / 2
-        if self._under_way:
-            reckon(sweeper.locator, sweeper.build, feel)
-        coast(sweeper.reflex, sweeper.brink, feel)
-        if maybe_lifted or self._nudged_m > NUDGE_M or not self._build.lights:  # only a Roomba feels a lift
-            forget_floor(sweeper.reflex, sweeper.brink)
-        feel.forward_m = feel.turned_rad = 0.0
+    def _read_feelers(self, reading: RobotReading) -> None:
+        around = reading.around
+        self.sweeper.feelers.signals[:] = (
+            (around.light or 0.0) if self._build.lights else (around.ranges_m or math.inf)
+        )
 
-    def _retire_sweeper(self) -> None:
+    def _probe(self, probe: Probe) -> None:
+        """Nothing has shown for a while that the robot moves. The plan is taken up afresh afterwards."""
+        sweeper, build = self.sweeper, self._build
+        paint(sweeper, PAINT_M, JUMP_M)
+        if sweeper.plan.mode != RECALLING:
+            sweeper.plan.mode = DECIDING
+        steer(sweeper.motion, build, 0.0 if probe.forward else math.pi, build.cruise_m_s)
+
+    def _retire_sweeper(self, reflex: Reflex) -> None:
         self._site, self._earlier_updates = self._site | {"wheels": self._wheels()}, self.updates
         updates = self._policy.updates + self.sweeper.learner.memory.updates
         self._policy = dataclasses.replace(self._policy, updates=updates)
-        # The map begins afresh, but the robot stands where it stood.
-        reflex = dataclasses.replace(self.sweeper.reflex, touched=False, cornered=False, retreat_s=0.0)
-        self.sweeper = self._new_sweeper()._replace(reflex=reflex, brink=self.sweeper.brink)
+        reflex.contact.touched = False  # on the last map
+        self.sweeper = self._new_sweeper()._replace(
+            feel=reflex.feel, motion=reflex.motion, contact=reflex.contact, brink=reflex.brink
+        )
 
     def _new_sweeper(self) -> Sweeper:
         sweeper = new_sweeper(self._policy, self._use, self._build, self._baseline, self._passes)
@@ -228,7 +206,6 @@ class Sweep:
     def _undock(self, for_s: float) -> None:
         """Back off the dock, turn round, and keep clear of it from then on."""
         sweeper, raw = self.sweeper, self.sweeper.locator.raw
-        reckon(sweeper.locator, sweeper.build, sweeper.feel)
         self._undocking_s = for_s
         if raw.x_m > -UNDOCK_M and for_s < 1.5 * UNDOCK_M / UNDOCK_M_S:
             sweeper.motion.speed_m_s, sweeper.motion.turn_rad_s = -UNDOCK_M_S, 0.0
@@ -238,19 +215,18 @@ class Sweep:
             add_hazard(sweeper.chart, 0.0, 0.0, sweeper.build.radius_m)
             sweeper.stride.heading_rad, self._undocking_s = raw.heading_rad, None
 
-    def _ending(self, reading: RobotReading) -> Progress | None:
+    def _ending(self, reading: RobotReading, now_s: float) -> Progress | None:
         done = self.sweeper.plan.mode == DONE
         if done and self.sweeper.locator.belief.driven_m > LEAST_WORK_M:
             return Progress(NO_COMMAND, finished=True, dock=True)
         if _battery_is_low(reading):
             why = "The battery ran low before the floor was done. Start again when it has charged."
             return Progress(NO_COMMAND, finished=True, failure=why, dock=True)
-        if self._stalled_s > STALLED_S:
-            why = f"A wheel has been stalled for {STALLED_S:.0f} s. Free the robot, and start again."
-            return Progress(NO_COMMAND, finished=True, failure=why)
         if done or is_stuck(self.sweeper):
             why = "The robot is trapped. Move it to open floor, and start again."
-            return Progress(NO_COMMAND, finished=True, failure=why, blame=True)
+            return Progress(
+                NO_COMMAND, finished=True, failure=why, blame=now_s - self._touched_s > HEMMED_IN_S
+            )
         return None
 
 

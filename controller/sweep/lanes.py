@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.geometry import classify, clip, wrap
+from trundle.controller.reflex.feel import Motion
 from trundle.controller.sweep.build import Build
 from trundle.controller.sweep.chart import NEAR, Chart, ground_at, is_unswept
-from trundle.controller.sweep.pose import Motion, Pose, steer
+from trundle.controller.sweep.pose import Pose, steer
 
 AHEAD, LEFT, RIGHT, BACK, U_LEFT, U_RIGHT, GO_NEAR, GO_WIDE = 0, 1, 2, 3, 4, 5, 6, 7
 ACTIONS = ("ahead", "left", "right", "back", "u-turn left", "u-turn right", "go to any", "go to a wide patch")

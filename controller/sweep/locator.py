@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.geometry import length, wrap
-from trundle.controller.sweep.build import Build, Feel, Feelers, side_feeler, steps_in
+from trundle.controller.reflex.feel import Feel
+from trundle.controller.sweep.build import Build, Feelers, side_feeler, steps_in
 from trundle.controller.sweep.pose import Pose, point_at, travel
 from trundle.controller.sweep.walls import Piece, Run, watch_side, watch_turn
 

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from trundle.controller.learning.referee import Referee, new_referee
 from trundle.controller.learning.sarsa import Rule, new_learner
 from trundle.controller.learning.settings import Share, Use
+from trundle.controller.reflex.brink import Brink
+from trundle.controller.reflex.contact import Contact
+from trundle.controller.reflex.feel import Feel, Motion
 from trundle.controller.store.policy import Policy, fingerprint
 from trundle.controller.sweep import lanes, lcrs
-from trundle.controller.sweep.brink import Brink
-from trundle.controller.sweep.build import Build, Feel, new_feelers
+from trundle.controller.sweep.build import Build, new_feelers
 from trundle.controller.sweep.chart import new_chart
 from trundle.controller.sweep.edge import Edge
 from trundle.controller.sweep.locator import new_locator
@@ -32,8 +34,6 @@ from trundle.controller.sweep.parts import (
     Tally,
 )
 from trundle.controller.sweep.passes import TILE_WRAP
-from trundle.controller.sweep.pose import Motion
-from trundle.controller.sweep.reflex import Reflex
 from trundle.controller.sweep.search import new_search
 
 JOB = "sweep"
@@ -141,7 +141,8 @@ def new_sweeper(
         feel=Feel(),
         feelers=new_feelers(build),
         motion=Motion(),
-        reflex=Reflex(),
+        contact=Contact(),
+        brink=Brink(),
         locator=new_locator(),
         chart=new_chart(),
         search=new_search(),
@@ -157,7 +158,6 @@ def new_sweeper(
         allowed=np.zeros(len(lanes.ACTIONS), np.bool_),
         trail=np.zeros((TRAIL, 3)),
         visited=np.zeros((TILE_WRAP + 1, TILE_WRAP + 1), np.uint8),
-        brink=Brink(),
     )
 
 

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from trundle.controller.learning.referee import Referee
 from trundle.controller.learning.sarsa import Learner
-from trundle.controller.sweep.brink import Brink
-from trundle.controller.sweep.build import Build, Feel, Feelers
+from trundle.controller.reflex.brink import Brink
+from trundle.controller.reflex.contact import Contact
+from trundle.controller.reflex.feel import Feel, Motion
+from trundle.controller.sweep.build import Build, Feelers
 from trundle.controller.sweep.chart import Chart
 from trundle.controller.sweep.edge import Edge
 from trundle.controller.sweep.lanes import Lane
 from trundle.controller.sweep.lcrs import Trees
 from trundle.controller.sweep.locator import Locator
 from trundle.controller.sweep.manner import Manner
-from trundle.controller.sweep.pose import Motion
-from trundle.controller.sweep.reflex import Reflex
 from trundle.controller.sweep.search import Search
 
 TABLE, SPIRAL, NEAREST, BOUNCE, LCRS = 0, 1, 2, 3, 4  # who chooses
@@ -97,7 +97,8 @@ class Sweeper(NamedTuple):
     feel: Feel
     feelers: Feelers
     motion: Motion
-    reflex: Reflex
+    contact: Contact
+    brink: Brink
     locator: Locator
     chart: Chart
     search: Search
@@ -113,4 +114,3 @@ class Sweeper(NamedTuple):
     allowed: NDArray[np.bool_]
     trail: NDArray[np.float64]  # rows of (x, y, the edge's direction as a bit)
     visited: NDArray[np.uint8]  # coarse tiles, which no wipe clears
-    brink: Brink

@@ -3,9 +3,9 @@
 import math
 
 from trundle.controller.learning.sarsa import forget
+from trundle.controller.reflex.feel import halt
 from trundle.controller.sweep.chart import CELL_M, MAX_HAZARDS, draw_hazard, wipe, wipe_lanes
 from trundle.controller.sweep.parts import BOUNCE, DECIDING, DONE, LCRS, RECALLING, Sweeper
-from trundle.controller.sweep.pose import halt
 
 TILE_M = 0.8
 TILE_WRAP = 255
@@ -37,7 +37,7 @@ def overdue(sweeper: Sweeper) -> bool:
 def is_stuck(sweeper: Sweeper) -> bool:
     """Methods that turn at random may take long to leave a tight spot."""
     patience_s = STUCK_S * (5.0 if sweeper.style.driver in (LCRS, BOUNCE) else 1.0)
-    return sweeper.reflex.cornered or sweeper.tally.rest_s > patience_s
+    return sweeper.contact.cornered or sweeper.tally.rest_s > patience_s
 
 
 def end_pass(sweeper: Sweeper) -> None:

@@ -9,6 +9,7 @@ import math
 from numpy.random import Generator
 
 from trundle.controller.geometry import length
+from trundle.controller.reflex.feel import halt
 from trundle.controller.sweep.build import nearest_ahead
 from trundle.controller.sweep.chart import CELL_M, DISMISSED, HAZARD, TRACK, ground_at, mark
 from trundle.controller.sweep.chooser import choose
@@ -26,7 +27,7 @@ from trundle.controller.sweep.lanes import (
 from trundle.controller.sweep.locator import settle_axis
 from trundle.controller.sweep.parts import DECIDING, DODGING, GOING, IN_LANE, ON_EDGE, SEARCHING, Sweeper
 from trundle.controller.sweep.passes import end_pass, overdue
-from trundle.controller.sweep.pose import bearing_to, halt, point_at, steer
+from trundle.controller.sweep.pose import bearing_to, point_at, steer
 from trundle.controller.sweep.search import FOUND, NOTHING, begin_search, go_on_searching, waypoint
 
 CHECK_M = 0.05
@@ -48,8 +49,8 @@ def plan_tick(sweeper: Sweeper, rng: Generator) -> None:
     plan, motion, build = sweeper.plan, sweeper.motion, sweeper.build
     ahead_m, bearing_rad = nearest_ahead(build, sweeper.feelers)
     stop_m = LIGHT_STOP_M if build.lights else sweeper.manner.gap_m + sweeper.edge.shy_m + STOP_SHORT_M
-    if sweeper.reflex.touched:
-        sweeper.reflex.touched = False
+    if sweeper.contact.touched:
+        sweeper.contact.touched = False
         _touch(sweeper)
     elif ahead_m < stop_m and motion.speed_m_s > 0.0:
         meet(sweeper.edge, sweeper.locator.raw, bearing_rad, build.radius_m + ahead_m, False)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import clip, wrap
+from trundle.controller.reflex.feel import Motion
 from trundle.controller.sweep.build import Build
 
 TURN_GAIN = 4.0  # per second: quick, yet no overshoot with motors that lag by 0.1 s
@@ -16,12 +17,6 @@ class Pose:
     x_m: float = 0.0
     y_m: float = 0.0
     heading_rad: float = 0.0  # never wrapped, so that whole turns can be counted
-
-
-@dataclass(slots=True)
-class Motion:
-    speed_m_s: float = 0.0
-    turn_rad_s: float = 0.0
 
 
 def travel(pose: Pose, forward_m: float, turned_rad: float) -> None:
@@ -44,7 +39,3 @@ def steer(motion: Motion, build: Build, off_rad: float, speed_m_s: float) -> Non
     """Turn towards a direction that is `off_rad` to the left, and drive as far as it faces that way."""
     motion.turn_rad_s = clip(TURN_GAIN * off_rad, -build.turn_rad_s, build.turn_rad_s)
     motion.speed_m_s = speed_m_s * clip((PIVOT_RAD - abs(off_rad)) / (PIVOT_RAD - FULL_SPEED_RAD), 0.0, 1.0)
-
-
-def halt(motion: Motion) -> None:
-    motion.speed_m_s, motion.turn_rad_s = 0.0, 0.0

@@ -35,8 +35,8 @@ def lcrs_action(sweeper: Sweeper, rng: Generator) -> int:
 
 def stride_over(sweeper: Sweeper) -> bool:
     stride = sweeper.stride
-    if sweeper.reflex.touched:
-        sweeper.reflex.touched, stride.bumped = False, True
+    if sweeper.contact.touched:
+        sweeper.contact.touched, stride.bumped = False, True
         return True
     if stride.turning:
         return abs(stride.heading_rad - sweeper.locator.raw.heading_rad) < ALIGNED_RAD

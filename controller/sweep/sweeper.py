@@ -3,7 +3,7 @@
 from numpy.random import Generator
 
 from trundle.controller.geometry import length
-from trundle.controller.sweep.brink import widen_arc
+from trundle.controller.reflex.feel import halt
 from trundle.controller.sweep.build import STEP_M
 from trundle.controller.sweep.chart import (
     PROBABLY,
@@ -16,7 +16,7 @@ from trundle.controller.sweep.chart import (
 )
 from trundle.controller.sweep.edge import follow
 from trundle.controller.sweep.edging import note_contact
-from trundle.controller.sweep.locator import jolt, reckon, watch_walls
+from trundle.controller.sweep.locator import jolt, watch_walls
 from trundle.controller.sweep.parts import (
     BOUNCE,
     DECIDING,
@@ -29,8 +29,7 @@ from trundle.controller.sweep.parts import (
 )
 from trundle.controller.sweep.passes import overdue, recall_hazards, visit
 from trundle.controller.sweep.planner import plan_tick
-from trundle.controller.sweep.pose import halt, point_at
-from trundle.controller.sweep.reflex import is_blocked, notice, retreat
+from trundle.controller.sweep.pose import point_at
 from trundle.controller.sweep.strides import drive_stride, next_bounce_stride, next_lcrs_stride, stride_over
 
 PAINT_M = 0.03
@@ -39,21 +38,20 @@ STUCK_M = 0.25
 TRAPPED_S = 20.0
 
 
-def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
-    build, feel, motion, reflex = sweeper.build, sweeper.feel, sweeper.motion, sweeper.reflex
+def sweep_tick(sweeper: Sweeper, touched: bool, retreating: bool, rng: Generator) -> None:
+    """After the pose has been reckoned, and the reflex has had its say."""
     plan, driver = sweeper.plan, sweeper.style.driver
     planned = driver not in (LCRS, BOUNCE)
-    reckon(sweeper.locator, build, feel)
     if planned:
-        watch_walls(sweeper.locator, build, sweeper.feelers)
+        watch_walls(sweeper.locator, sweeper.build, sweeper.feelers)
     if driver != BOUNCE:
         paint(sweeper, PAINT_M, JUMP_M)
     _keep_accounts(sweeper)
-    if notice(reflex, sweeper.brink, feel, motion):
+    if touched:
         _account_for_contact(sweeper)
     if plan.mode == DONE:
-        halt(motion)
-    elif retreat(reflex, build, feel, motion):
+        halt(sweeper.motion)
+    elif retreating:
         return
     elif plan.mode == RECALLING:
         recall_hazards(sweeper)
@@ -63,15 +61,12 @@ def sweep_tick(sweeper: Sweeper, rng: Generator) -> None:
         plan_tick(sweeper, rng)
     else:
         _struggle(sweeper, rng)
+
+
+def is_wary(sweeper: Sweeper) -> bool:
+    """The map has a cliff close by."""
     pose = sweeper.locator.pose
-    wary = build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0
-    widen_arc(sweeper.brink, feel, motion, wary)
-
-
-def safe_speed_m_s(sweeper: Sweeper) -> float:
-    """Whatever the method wants, the robot never drives on into something that it feels."""
-    speed_m_s = sweeper.motion.speed_m_s
-    return min(speed_m_s, 0.0) if is_blocked(sweeper.brink, sweeper.feel) else speed_m_s
+    return sweeper.build.lights and ground_at(sweeper.chart, pose.x_m, pose.y_m) & WARY != 0
 
 
 def paint(sweeper: Sweeper, least_m: float, most_m: float) -> None:
@@ -109,9 +104,9 @@ def _keep_accounts(sweeper: Sweeper) -> None:
 
 
 def _account_for_contact(sweeper: Sweeper) -> None:
-    build, reflex = sweeper.build, sweeper.reflex
-    if reflex.hazard:
-        x_m, y_m = point_at(sweeper.locator.pose, reflex.bearing_rad, build.radius_m)
+    build, contact = sweeper.build, sweeper.contact
+    if contact.hazard:
+        x_m, y_m = point_at(sweeper.locator.pose, contact.bearing_rad, build.radius_m)
         add_hazard(sweeper.chart, x_m, y_m, build.radius_m)
     else:
         jolt(sweeper.locator, build)
@@ -124,7 +119,7 @@ def _struggle(sweeper: Sweeper, rng: Generator) -> None:
     raw = sweeper.locator.raw
     sweeper.plan.mode = DECIDING
     if (sweeper.tally.rest_s - TRAPPED_S) % (3 * TRAPPED_S) < 2 * TRAPPED_S:
-        sweeper.reflex.touched, sweeper.stride.heading_rad = False, raw.heading_rad
+        sweeper.contact.touched, sweeper.stride.heading_rad = False, raw.heading_rad
         sweeper.edge.shy_m = 0.0
         follow(
             sweeper.edge, sweeper.build, sweeper.feelers, raw, 0.005, sweeper.feel.forward_m, sweeper.motion

@@ -9,13 +9,13 @@ from collections import deque
 
 from trundle.hal.arduino import codec
 from trundle.hal.arduino.contact import Contact
-from trundle.hal.arduino.motors import STOCK_DIVISOR, ClosedLoop, OpenLoop, WheelWatch
+from trundle.hal.arduino.motors import STOCK_COUNTS_PER_M, ClosedLoop, OpenLoop, WheelWatch
 from trundle.hal.arduino.sensors import NO_SENSORS, Sensors, Wiring
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import Drive, RobotReading
 from trundle.hal.port import Port
 from trundle.hal.serial_device import SerialDevice
-from trundle.hal.wheels import wheel_speeds
+from trundle.hal.wheels import CROSSED, wheel_speeds
 
 GREET_EVERY_S = 0.2
 REPLY_LIMIT_S = 0.08  # a lost byte costs this much, well inside the age at which readings are stale
@@ -41,7 +41,8 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         self._wiring = wiring
         self._wheel_base_m = wheel_base_m
         self._motors = motors
-        self._divisor = motors.divisor if isinstance(motors, ClosedLoop) else STOCK_DIVISOR
+        self._pid = motors if isinstance(motors, ClosedLoop) else ClosedLoop(STOCK_COUNTS_PER_M)
+        self._counts_forwards = [False, False]  # each has, while both wheels were told the same way
         self._travel_m = [0.0, 0.0]
         super().__init__(port)
 
@@ -55,8 +56,8 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         self._counts: tuple[int, int] | None = None
         self._counted_s = 0.0
         self._rates = [0.0, 0.0]  # in counts a second
-        self._watches = WheelWatch(self._divisor), WheelWatch(self._divisor)
-        self._contact = Contact(self._divisor)
+        self._watches = WheelWatch(self._pid), WheelWatch(self._pid)
+        self._contact = Contact(self._pid)
         self._cut_power = False
         self._sensors = Sensors(self._wiring)
         self._newest: RobotReading | None = None  # of this batch
@@ -67,6 +68,8 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         motors = self._bypass if drive.trim.open_loop and self._bypass else self._motors
         left_m_s, right_m_s = wheel_speeds(drive.speed_m_s, drive.turn_rad_s, drive.trim, self._wheel_base_m)
         levels = motors.level(left_m_s), motors.level(right_m_s)
+        if motors is self._motors:
+            levels = self._watches[0].urged(levels[0]), self._watches[1].urged(levels[1])
         self._sensors.plan_look(levels == (0, 0), now_s)
         if self._sensors.pings or self._cut_power:
             levels, self._cut_power = (0, 0), False
@@ -181,14 +184,28 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         around = self._sensors.around() if self._wiring.bump_pins else None
         if around and self._contact.began(any(around.bumps), self._targets, steps, elapsed_s):
             # The board's PID would push on for half a second while it unwinds. A stop clears it.
-            self._cut_power, self._watches = True, (WheelWatch(self._divisor), WheelWatch(self._divisor))
+            self._cut_power, self._watches = True, (WheelWatch(self._pid), WheelWatch(self._pid))
         for wheel, side in enumerate(("left", "right")):
             self._travel_m[wheel] += steps[wheel] / counts_per_m
+            if self._levels[0] * self._levels[1] > 0 and steps[0] * steps[1] > 0:
+                self._counts_forwards[wheel] |= steps[wheel] * self._levels[wheel] > 0
             if self._sensors.pings:
                 continue  # a look must not wipe the record of a wheel that runs away
             if self._watches[wheel].astray(self._targets[wheel], steps[wheel], elapsed_s):
                 self._counts = None
-                raise DeviceError(
-                    f"The {side} wheel does not turn as told: it is stuck, or its encoder is missing or "
-                    "reversed. Check its wiring; for a board without encoders, leave out counts_per_m."
-                )
+                raise DeviceError(self._astray_message(wheel, side))
+
+    def _astray_message(self, wheel: int, side: str) -> str:
+        """Crossed motors also count backwards in a turn, and swapping encoder wires then makes them lunge."""
+        other_opposed = self._watches[1 - wheel].opposed
+        if all(self._counts_forwards) and (self._watches[wheel].opposed or other_opposed):
+            return CROSSED
+        if self._watches[wheel].opposed and other_opposed:
+            return (
+                "Both wheels count against their orders. If the robot turned the wrong way, the motors are "
+                "crossed: swap their plugs. Only if not, swap each encoder's two signal wires."
+            )
+        return (
+            f"The {side} wheel does not turn as told: it is stuck, or its encoder is missing or "
+            "reversed. Check its wiring; for a board without encoders, leave out counts_per_m."
+        )

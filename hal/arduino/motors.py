@@ -9,9 +9,11 @@ STOCK_P, STOCK_D, STOCK_DIVISOR = 20, 12, 50  # the board's PID gains
 STOCK_COUNTS_PER_M = 9400  # the encoders that those suit
 NOISE_TICKS = 3
 MAX_TICKS = 32767  # the board reads a 16-bit number
-# A wheel gets this long, and this much wind-up of the board's PID (about half power), to follow its order.
+# A wheel gets this long, and this much power from the board's PID, to follow its order. Behind an L298, a
+# sound motor may need 130 of 255 to start.
 PATIENCE_S = 0.5
-PATIENCE_TICKS = 280
+STIFFEST_PWM, SPARE_PWM = 130, 30
+URGE_AFTER_S, URGE_PWM = 0.4, 10  # more with each frame
 WINDOW_S = 0.19  # a single reading of a coarse encoder says too little about speed
 NEARING_SHARE = 0.95
 
@@ -19,6 +21,16 @@ NEARING_SHARE = 0.95
 @dataclass(frozen=True)
 class ClosedLoop:
     counts_per_m: float
+    start_pwm: int = 0
+
+    @property
+    def starting_pwm(self) -> int:
+        """At which any sound wheel has begun to turn."""
+        return min(codec.MAX_PWM, max(STIFFEST_PWM, self.start_pwm) + SPARE_PWM)
+
+    def added_pwm(self, error_ticks: float, frames: float) -> float:
+        """What the board's PID adds to a wheel that is this far behind. It rounds each frame's share down."""
+        return math.trunc(STOCK_P * error_ticks / self.divisor) * frames
 
     @property
     def divisor(self) -> int:
@@ -58,16 +70,27 @@ class OpenLoop:
 class WheelWatch:
     """Notices a missing or reversed encoder, with which the board's PID runs a wheel up to full power."""
 
-    def __init__(self, divisor: int = STOCK_DIVISOR) -> None:
-        self._patience_ticks = PATIENCE_TICKS * divisor / STOCK_DIVISOR
+    def __init__(self, motors: ClosedLoop) -> None:
+        self.opposed = False  # in the last window, it turned against its order
+        self._motors = motors
+        self._still_s = 0.0  # since it was told to turn
         self._wanted = self._counted = self._frames = 0.0  # in this window
         self._speed_ticks = 0.0  # in the one before
-        self._astray_s = self._wound_ticks = 0.0
+        self._astray_s = self._wound_pwm = 0.0
+
+    def urged(self, level: int) -> int:
+        """A slow order winds the power up slowly. So a wheel that does not start is told more."""
+        if self._still_s < URGE_AFTER_S or level == 0:
+            return level
+        return int(
+            math.copysign(max(abs(level), math.ceil(URGE_PWM * self._motors.divisor / STOCK_P)), level)
+        )
 
     def astray(self, target_ticks: int, counts: int, elapsed_s: float) -> bool:
         """Has the wheel failed for too long to do as it was told, or at least to get nearer to it?"""
+        self._still_s = self._still_s + elapsed_s if target_ticks and not counts else 0.0
         if target_ticks == 0:
-            self._wanted = self._counted = self._frames = self._astray_s = self._wound_ticks = 0.0
+            self._wanted = self._counted = self._frames = self._astray_s = self._wound_pwm = 0.0
             return False
         frames = elapsed_s / codec.PID_FRAME_S
         self._wanted += target_ticks * frames
@@ -79,10 +102,10 @@ class WheelWatch:
         following = speed * target > 0 and abs(speed) <= 2 * abs(target) + NOISE_TICKS
         nearing = abs(target - speed) < NEARING_SHARE * abs(target - self._speed_ticks)
         if following or nearing:
-            self._astray_s = self._wound_ticks = 0.0
+            self._astray_s = self._wound_pwm = 0.0
         else:
             self._astray_s += self._frames * codec.PID_FRAME_S
-            self._wound_ticks += self._wanted - self._counted
-        self._speed_ticks = speed
+            self._wound_pwm += self._motors.added_pwm(target - speed, self._frames)
+        self._speed_ticks, self.opposed = speed, speed * target < 0
         self._wanted = self._counted = self._frames = 0.0
-        return self._astray_s >= PATIENCE_S and abs(self._wound_ticks) >= self._patience_ticks
+        return self._astray_s >= PATIENCE_S and abs(self._wound_pwm) >= self._motors.starting_pwm + SPARE_PWM

@@ -45,9 +45,9 @@ class Sensors:
 
     def __init__(self, wiring: Wiring) -> None:
         self._wiring = wiring
-        chores = [request for pin in wiring.bump_pins for request in codec.pull_up(pin)]
-        self._chores = itertools.cycle(chores)  # for ever, since a board that restarts forgets them
-        self._unready = set(chores)
+        self._unready = [request for pin in wiring.bump_pins for request in codec.pull_up(pin)]
+        # A board that restarts forgets its pull-ups. Making a pin an input again would clear one.
+        self._chores = itertools.cycle(self._unready[1::2])
         self._values: dict[bytes, int] = {}
         self._switches = [codec.ask_pin(b"d", pin) for pin in wiring.bump_pins]
         self._rangers = [codec.ask_pin(b"p" if wiring.sonar else b"a", pin) for pin in wiring.range_pins]
@@ -70,7 +70,7 @@ class Sensors:
         """For a new batch."""
         for request in self._polled:
             self._values.pop(request, None)
-        return [*itertools.islice(self._chores, 1), *self._polled]
+        return [*(self._unready[:1] or itertools.islice(self._chores, 1)), *self._polled]
 
     def take(self, request: bytes, line: bytes, now_s: float) -> None:
         if request in self.pings:
@@ -81,8 +81,8 @@ class Sensors:
         elif request in self._polled:
             if line in (b"0", b"1") or (line.isdigit() and request not in self._switches):
                 self._values[request] = int(line)
-        elif request.startswith((b"c", b"w")) and line == codec.OK:
-            self._unready.discard(request)
+        elif self._unready[:1] == [request] and line == codec.OK:
+            del self._unready[0]
 
     def around(self) -> Surroundings | None:
         """None if an answer of this batch is missing or damaged."""

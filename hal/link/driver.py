@@ -104,7 +104,8 @@ class LinkRobot(Session[RobotReading]):
             if health[side] == codec.WHEEL_BACKWARDS:
                 raise DeviceError(
                     f"The {_SIDES[side]} wheel turns against its order: its motor or its encoder is "
-                    "reversed. Swap that one's two pins in the board's settings."
+                    "reversed, or the two motors are crossed. With the wheels off the floor, see which wheel "
+                    "turns and which way, and mend those pins in the board's settings."
                 )
             if health[side] == codec.WHEEL_STALLED and not self._has_turned[side]:
                 raise DeviceError(

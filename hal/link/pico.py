@@ -18,7 +18,10 @@ WATCHDOG_MS = 400  # the PWM runs on by itself if this program hangs
 
 class Motor:
     def __init__(self, pins: tuple[int, int]) -> None:
-        self._inputs = [PWM(Pin(pin), freq=PWM_HZ, duty_u16=0) for pin in pins]
+        self._inputs = [PWM(Pin(pin)) for pin in pins]  # MicroPython 1.20 takes no settings here
+        for pwm in self._inputs:
+            pwm.freq(PWM_HZ)
+            pwm.duty_u16(0)
 
     def power(self, level: float) -> None:
         # The bridge brakes between pulses, which keeps speed in proportion to power.

@@ -1,6 +1,7 @@
 """The Pixy2's serial packets. Little-endian; the checksum covers only the payload."""
 
 import struct
+from itertools import pairwise
 from typing import NamedTuple
 
 BAUD = 19200
@@ -39,6 +40,8 @@ def parse_marker(digits: str) -> Marker:
     """A colour code, written from the robot's rear to its front. Each swatch is one octal digit."""
     if not (2 <= len(digits) <= 5 and set(digits) <= set("1234567")):
         raise ValueError('a Pixy2 marker is 2 to 5 digits from 1 to 7, such as "12"')
+    if any(one == other for one, other in pairwise(digits)):
+        raise ValueError("a Pixy2 sees equal neighbours as one swatch. Give neighbours different colours")
     if digits == digits[::-1]:
         raise ValueError("this marker reads the same from both ends, so it shows no heading")
     return Marker(int(min(digits, digits[::-1]), 8), digits > digits[::-1])

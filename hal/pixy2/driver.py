@@ -12,6 +12,7 @@ from trundle.hal.serial_device import SerialDevice
 MAX_BLOCKS = 4  # room for other colour codes in the picture; 32 ms on the wire at 19200 baud
 REPLY_LIMIT_S = 0.1
 FOLLOW_PX, STILL_PX = 40, 6
+_ASK_BLOCKS = codec.request(codec.BLOCKS, bytes([codec.COLOUR_CODES, MAX_BLOCKS]))
 _ERRORS = {-5: "its button is held down", -4: "it is not running its colour program"}
 
 
@@ -51,17 +52,19 @@ class Pixy2(SerialDevice[Frame]):
     def _take(self, packet: codec.Packet) -> Frame | None:
         if packet.kind == codec.VERSION + 1:
             self._complaint = "greets us but sends no frames. Restart it"
-            self._request = codec.request(codec.RESOLUTION, b"\0")
+            self._request = _ASK_BLOCKS
         elif packet.kind == codec.RESOLUTION + 1:
             width_px, height_px = struct.unpack("<HH", packet.payload)
             self._size_px = width_px, height_px
-            self._request = codec.request(codec.BLOCKS, bytes([codec.COLOUR_CODES, MAX_BLOCKS]))
+            self._request = _ASK_BLOCKS
         elif packet.kind == codec.ERROR:
             # Requests carry no checksum, so other errors may be damage on the wire: those are asked again.
             if cause := _ERRORS.get(int.from_bytes(packet.payload, signed=True)):
                 raise DeviceError(f"The Pixy2 on {self.port.name} sends no frames: {cause}. Restart it.")
         elif self._size_px:
             return Frame(self._asked_s, *self._size_px, self._sighting(codec.blocks(packet.payload)))
+        else:  # only now is it sure to run its colour program, and each program has a size of its own
+            self._request = codec.request(codec.RESOLUTION, b"\0")
         return None
 
     def _sighting(self, blocks: list[codec.Block]) -> Sighting | None:

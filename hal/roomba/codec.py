@@ -9,6 +9,7 @@ FRAME_S = 1 / 64  # as real robots stream; the specification says 15 ms
 HEADER = 19
 WHEEL_BASE_M = 0.235
 COUNTS_PER_M = 2249.4  # 508.8 for a turn of a 72 mm wheel
+COUNTS_PERIOD = 2**16  # the totals wrap both ways
 TOP_SPEED_MM_S = 500
 SPEED_STEP_MM_S = 28.5  # one count a frame, which is the finest that the robot can hold
 MAX_SIGNAL = 4095
@@ -89,7 +90,8 @@ _LIMITS = {Packet.MODE: Mode.FULL + 1} | dict.fromkeys(LIGHTS, MAX_SIGNAL)  # so
 
 START, SAFE, SEEK_DOCK = bytes([Op.START]), bytes([Op.SAFE]), bytes([Op.SEEK_DOCK])
 PAUSE_STREAM, RESUME_STREAM = bytes([Op.PAUSE_RESUME, 0]), bytes([Op.PAUSE_RESUME, 1])
-_ALL_BRUSHES = 7  # side brush, vacuum and main brush
+_FULL_POWER = 127
+BUMPS_TO_DIRT = 1  # the group of packets 7 to 16
 # After a lost byte, arguments are read as opcodes. These do no lasting harm, and swallow at most one byte.
 _HARMLESS = {Op.START, Op.CONTROL, Op.SAFE, Op.MOTORS, Op.SENSORS, Op.PAUSE_RESUME}
 _HARMFUL = set(Op) - _HARMLESS
@@ -106,16 +108,12 @@ def _harmless(speed_mm_s: float) -> int:
 
 
 def brushes(on: bool) -> bytes:
-    return bytes([Op.MOTORS, _ALL_BRUSHES if on else 0])
+    """Main brush, side brush and vacuum. By the shorter command, "all on" is 7, which is Reset."""
+    return bytes([Op.MOTORS_PWM, *[_FULL_POWER if on else 0] * 3])
 
 
 def stream(packets: Sequence[int]) -> bytes:
     return bytes([Op.STREAM, len(packets), *packets])
-
-
-def counts_between(old: int, new: int) -> int:
-    """The totals are 16-bit numbers, and wrap both ways."""
-    return (new - old + 2**15) % 2**16 - 2**15
 
 
 class StreamDecoder:

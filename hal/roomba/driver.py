@@ -5,7 +5,8 @@ where it can charge, and is taken into Safe mode to be driven, or as soon as it 
 """
 
 import math
-from collections import Counter
+import statistics
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
@@ -18,7 +19,8 @@ from trundle.hal.roomba.modes import SETTLE_FRAMES, Modes, Want
 from trundle.hal.roomba.wheels import Wheels
 from trundle.hal.serial_device import SerialDevice
 
-STREAMED = sorted([*Packet, *CLIFFS, *LIGHTS])
+# The first packets go by their group, since 7 is also Reset.
+STREAMED = sorted({codec.BUMPS_TO_DIRT, *Packet, *LIGHTS} - {*codec.MEMBERS[codec.BUMPS_TO_DIRT]})
 # Zeros are no opcode, and as arguments they mean stop. There are enough to finish our longest command.
 MEND = bytes(len(codec.stream(STREAMED)) - 1)
 HALT = codec.brushes(False) + codec.wheels(0, 0)
@@ -34,6 +36,9 @@ FLAT_BATTERY = 0.15  # below which a robot off its dock is left to sleep
 IGNORED_REQUESTS = 3
 SEATED_FRAMES = 32  # it may touch the dock, back off and try again
 JAM_FRAMES = 128
+CHARGE_FRAMES = 5
+OVERFULL = 1.1  # a gauge may count a little past its capacity
+MOST_CAPACITY_MAH = 20_000
 PRESS_FRAMES = 2  # one damaged frame in 256 passes its checksum, and must not start the robot
 
 
@@ -58,6 +63,7 @@ class Roomba(SerialDevice[RobotReading]):
         self._wheels.restart()
         self._decoder: codec.StreamDecoder | None = None
         self._sensors: Sensors = {}  # the newest
+        self._charges: deque[float | None] = deque(maxlen=CHARGE_FRAMES)
         self._heard = False
         self._pulsing = True  # opening the port asserts the lines
         self._began_s: float | None = None
@@ -123,7 +129,8 @@ class Roomba(SerialDevice[RobotReading]):
             self._frames_with["clean"] = PRESS_FRAMES  # a press that woke the robot does not count
         self._sensors, self._answered = sensors, True
         self._modes.observe(sensors[Packet.MODE])
-        self._wheels.count(sensors)
+        self._wheels.count(sensors, now_s)
+        self._charges.append(_charge(sensors))
         for name, present in (
             ("cliff", any(sensors[it] for it in CLIFFS)),
             ("lifted", sensors[Packet.BUMPS_AND_DROPS] & codec.WHEEL_DROPS),
@@ -154,8 +161,8 @@ class Roomba(SerialDevice[RobotReading]):
             cliffs=tuple(ever(it) for it in CLIFFS),
             virtual_wall=ever(Packet.VIRTUAL_WALL),
         )
-        capacity_mah = newest[Packet.CAPACITY_MAH]
-        battery = min(1.0, newest[Packet.CHARGE_MAH] / capacity_mah) if capacity_mah else None
+        charges = [it for it in self._charges if it is not None]
+        battery = statistics.median_low(charges) if charges else None
         self._flat = battery is not None and battery < FLAT_BATTERY and not newest[Packet.POWER_SOURCE]
         return RobotReading(
             self._at_s,
@@ -166,6 +173,7 @@ class Roomba(SerialDevice[RobotReading]):
             stalled=self._wheels.stalled or ever(Packet.OVERCURRENTS, codec.WHEEL_OVERCURRENTS),
             button=button,
             lifted=ever(Packet.BUMPS_AND_DROPS, codec.WHEEL_DROPS),
+            advancing=ever(Packet.STASIS, codec.CASTER_ROLLING) if self._wheels.caster_works else None,
         )
 
     @property
@@ -208,7 +216,7 @@ class Roomba(SerialDevice[RobotReading]):
             drive = STOP
         elif self._frames_since["cliff"] == 0 and drive.speed_m_s > 0:
             drive = Drive(brushes=drive.brushes)  # each new try would creep further over the edge
-        self._wheels.told_mm_s = self._wheels.speeds_mm_s(drive)
+        self._wheels.tell(drive)
         # Motors are told on every tick, so a damaged command lasts for one.
         motors = codec.brushes(drive.brushes) + codec.wheels(*self._wheels.told_mm_s)
         had_control = modes.asked is Want.CONTROL
@@ -235,6 +243,14 @@ class Roomba(SerialDevice[RobotReading]):
         if low != self._pulsing and isinstance(self.port, ModemLines):
             self.port.set_modem_lines(low)
         self._pulsing = low
+
+
+def _charge(sensors: Sensors) -> float | None:
+    """A flat battery's count wraps below zero, to about 65,500 mAh. So what cannot be true is flat."""
+    charge_mah, capacity_mah = sensors[Packet.CHARGE_MAH], sensors[Packet.CAPACITY_MAH]
+    if charge_mah > min(OVERFULL * capacity_mah or math.inf, MOST_CAPACITY_MAH):
+        return 0.0
+    return min(1.0, charge_mah / capacity_mah) if capacity_mah else None
 
 
 def _runs_motors(drive: Drive) -> bool:

@@ -9,9 +9,11 @@ from typing import NamedTuple, NoReturn
 
 import cv2
 
+from trundle.hal.addresses import public_name
+from trundle.hal.video.complaints import overhearing
 from trundle.hal.video.finder import Picture
 from trundle.hal.video.messages import MAX_SIDE_PX, Report, Settings
-from trundle.hal.video.source import is_stream, public_name
+from trundle.hal.video.source import is_stream
 
 SILENCE_LIMIT_S = 1.5  # without a byte from a stream
 OPEN_LIMIT_S = 10.0  # an H.264 stream opens only at a key frame, and those can be seconds apart
@@ -19,8 +21,10 @@ RETRY_EVERY_S = 0.5
 BEHIND_LIMIT_S = 2.0
 STALL_S = 0.2
 SHORTEST_WAIT_S, SHORTEST_WAIT_SHARE = 0.002, 0.2  # of the time that a frame took to get
-# TCP, because frames smear when UDP drops a packet. No probing for the frame rate, which takes seconds.
-FFMPEG_OPTIONS = f"rtsp_transport;tcp|timeout;{round(SILENCE_LIMIT_S * 1e6)}|fpsprobesize;0|analyzeduration;1"
+# TCP if it can, because frames smear when UDP drops a packet. Probing for the frame rate takes seconds.
+FFMPEG_OPTIONS = (
+    f"rtsp_flags;prefer_tcp|timeout;{round(SILENCE_LIMIT_S * 1e6)}|fpsprobesize;0|analyzeduration;1"
+)
 
 
 class Shot(NamedTuple):
@@ -72,10 +76,9 @@ def _open(settings: Settings, is_file: bool) -> cv2.VideoCapture:
         # Each further decoder thread would add a frame of delay.
         limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, round(OPEN_LIMIT_S * 1000), cv2.CAP_PROP_N_THREADS, 1]
         limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, round(OPEN_LIMIT_S * 1000)]
-        video = cv2.VideoCapture(str(source), cv2.CAP_FFMPEG, limits)
-        trouble = "refuses the connection. Check its address, port, path, user name and password"
-        if time.monotonic() - began_s > SILENCE_LIMIT_S:
-            trouble = "does not answer. Check its power, network, address and password"
+        with overhearing() as cause:
+            video = cv2.VideoCapture(str(source), cv2.CAP_FFMPEG, limits)
+            trouble = cause(time.monotonic() - began_s > SILENCE_LIMIT_S)
     elif is_file:
         video = cv2.VideoCapture(str(source), cv2.CAP_FFMPEG)
         trouble = "is a file that cannot be played. Check that it is a video, and readable"

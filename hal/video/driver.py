@@ -12,14 +12,15 @@ from collections.abc import Iterator
 
 import msgspec
 
+from trundle.hal.addresses import public_name
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import Frame
 from trundle.hal.video.messages import Report, Settings, to_line
-from trundle.hal.video.source import public_name
 
 COMMAND = (sys.executable, "-P", "-m", "trundle.hal.video.worker")
 STUCK_AFTER_FRAME_S, STUCK_OTHERWISE_S = 2.5, 25.0  # a worker that is silent for so long is replaced
 RESTART_AFTER_S = 0.5
+FFMPEG_WARNINGS = "24"  # the level of its log at which it gives an HTTP status
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +66,14 @@ class VideoCamera:
     def _start(self) -> "subprocess.Popen[bytes]":
         # A proxy would be sent the camera's password. In its own session, Ctrl-C does not reach the worker.
         environment = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
+        environment |= {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FFMPEG_LOGLEVEL": FFMPEG_WARNINGS}
         worker = subprocess.Popen(
             COMMAND,
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            env=environment,
             start_new_session=True,
         )
         assert worker.stdin

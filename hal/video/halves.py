@@ -13,6 +13,7 @@ import numpy as np
 
 from trundle.hal.video.edges import fit_edges
 from trundle.hal.video.finder import WORST_MISFIT, Find, Floats, Picture, shrink
+from trundle.hal.video.inks import Light
 from trundle.hal.video.messages import Disc
 from trundle.hal.video.plate import Fit, chroma, fit_plate
 
@@ -42,7 +43,10 @@ class Halves:
                 if find := _best(picture, _fits(picture, guess, by_area=at < 2), known):
                     finds.append(find)
                     break
-        finds.sort(key=lambda it: it.flaw)
+        light = Light(picture) if finds else None
+        finds = sorted(
+            (it for it in finds if light and light.shows_inks(picture, it)), key=lambda it: it.flaw
+        )
         return [it for at, it in enumerate(finds) if all(other.sides_from(it) > 0.4 for other in finds[:at])]
 
     def follow(self, picture: Picture, last: Find) -> Find | None:

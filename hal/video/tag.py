@@ -5,12 +5,13 @@ import math
 import cv2
 import numpy as np
 
-from trundle.hal.video.finder import Find, Floats, Picture, cut_out, shrink
+from trundle.hal.video.finder import Find, Picture, cut_out, shrink
 
 CELLS = 6  # across a tag, with its black border
 SEARCH_WIDTH_PX = 1920  # wider pictures are shrunk to this for a search
 MOST_SECOND_LOOKS = 12
 PATCH, PATCH_SIDES = 84, 2.4  # the window round a known tag, in pixels and in sides of the tag
+THRESHOLD_PX = 12  # how far OpenCV looks round a pixel, to call it dark or light
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2  # clockwise from the top left
 
 
@@ -35,6 +36,8 @@ class Tag:
         near.polygonalApproxAccuracyRate = 0.06  # blur rounds the corners
         near.perspectiveRemovePixelPerCell, near.perspectiveRemoveIgnoredMarginPerCell = 4, 0.3
         self._whole, self._near = (cv2.aruco.ArucoDetector(dictionary, it) for it in (whole, near))
+        # Each of those settings also loses some tags, such as a pale one on a dark robot.
+        self._plain = cv2.aruco.ArucoDetector(dictionary, cv2.aruco.DetectorParameters())
 
     def search(self, picture: Picture, known: Find | None) -> list[Find]:
         factor = math.ceil(max(picture.shape) / SEARCH_WIDTH_PX)
@@ -46,7 +49,7 @@ class Tag:
             find = self.follow(picture, guess)
             if find and all(find.sides_from(other) > 0.5 for other in finds):
                 finds.append(find)
-        return finds
+        return finds or [_find(corners) for corners in self._plain.detectMarkers(picture)[0]]
 
     def follow(self, picture: Picture, last: Find) -> Find | None:
         step_px = last.axes_px * (PATCH_SIDES / PATCH)
@@ -54,17 +57,25 @@ class Tag:
         patch = _grey(cut_out(picture, last.centre_px, step_px, PATCH, beyond=255))
         read = self._near.detectMarkers(cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX))[0]
         finds = [_find(last.centre_px + (corners - (PATCH - 1) / 2) @ step_px.T) for corners in read]
-        return min(finds, key=last.sides_from, default=None)
+        return min(finds or self._read_plainly(picture, last), key=last.sides_from, default=None)
 
     def why_unseen(self, picture: Picture) -> str:
         return "Check the tag's id, and that it is in view, lit, and at least 20 pixels across."
+
+    def _read_plainly(self, picture: Picture, last: Find) -> list[Find]:
+        reach_px = np.abs(last.axes_px).sum(axis=1) * PATCH_SIDES / 2 + THRESHOLD_PX
+        left, top = np.maximum(0, last.centre_px - reach_px).astype(int)
+        right, bottom = np.maximum(0, last.centre_px + reach_px).astype(int)
+        window = picture[top:bottom, left:right]
+        read = self._plain.detectMarkers(window)[0] if window.size else ()
+        return [_find(np.add(corners, [left, top], dtype=float)) for corners in read]
 
 
 def _grey(picture: Picture) -> Picture:
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
 
 
-def _find(corners_px: Floats) -> Find:
+def _find(corners_px: Picture) -> Find:
     """From the flat corners alone: a pose in space flips to and fro when the tag faces the camera."""
     corners_px = corners_px.reshape(4, 2).astype(np.float64)
     axes_px = corners_px.T @ _CORNERS

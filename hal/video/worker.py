@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 import msgspec
 
+from trundle.hal.addresses import public_name
+from trundle.hal.background import BACKGROUND_EVERY_S
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Frame
 from trundle.hal.video.messages import Report, Settings, to_line
 from trundle.hal.video.opencv import require_opencv
-from trundle.hal.video.source import public_name
 
 ADVISE_AFTER_S = 2.0
 PREVIEW_WIDTH_PX = 800  # at most: shrinking by a whole factor is four times as fast
@@ -48,6 +49,7 @@ def main() -> None:
 def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: threading.Event) -> None:
     import cv2
 
+    from trundle.hal.video.background import background_of
     from trundle.hal.video.capture import Shot, capture
     from trundle.hal.video.finder import shrink
     from trundle.hal.video.tracker import Tracker
@@ -61,7 +63,7 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
         arrived.set()
 
     threading.Thread(target=_or_exit, args=(lambda: capture(settings, take, tell),), daemon=True).start()
-    seen_s, advised = None, False
+    seen_s, advised, background_s = None, False, -math.inf
     while arrived.wait():
         arrived.clear()
         if not newest:
@@ -74,6 +76,8 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
             unseen = f"The camera {public_name(settings.source)} does not see the marker ({settings.marker})."
             advice, advised = f"{unseen} {tracker.why_unseen(picture)}", True
         frame = Frame(at_s, picture.shape[1], picture.shape[0], sighting)
+        if at_s - background_s >= BACKGROUND_EVERY_S:
+            frame, background_s = frame._replace(background=background_of(picture)), at_s
         tell(Report(frame, advice=advice))
         if preview_wanted.is_set():
             preview_wanted.clear()

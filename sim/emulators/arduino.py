@@ -31,6 +31,7 @@ class Board:
     use_base: bool = True  # the stock firmware ships without it
     has_raw_pwm: bool = True  # only a fork has `o`
     auto_stop: bool = True
+    crossed: bool = False  # each channel drives the wheel that the other one's encoder counts
     # What is wired to the pins: digital or analogue levels, and sonar ranges in centimetres (0: no echo).
     read_pin: Callable[[bytes, int], int] = field(default=lambda command, pin: 0)
     switch_pins: tuple[int, ...] = ()  # these float, and read low, until they are pulled up
@@ -132,6 +133,8 @@ class ArduinoEmulator:
         if command in (b"c", b"w", b"x"):
             if command == b"w" and arguments[1] == 1:
                 self._pulled_up.add(arguments[0])
+            elif command != b"x" and arguments[1] == 0:  # pinMode(INPUT) clears the pull-up too
+                self._pulled_up.discard(arguments[0])
             return OK
         if not self.board.use_base:
             return INVALID
@@ -196,6 +199,8 @@ class ArduinoEmulator:
         board = self.board
         gain = board.top_speed_m_s / (MAX_PWM - board.start_pwm)
         left, right = (math.copysign(gain * max(0, abs(pwm) - board.start_pwm), pwm) for pwm in self.pwm)
+        if board.crossed:
+            left, right = right, left
         forward_m, turned_rad = self._mover(
             (left + right) / 2, (right - left) / board.wheel_base_m, elapsed_s
         )

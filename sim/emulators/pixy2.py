@@ -13,7 +13,8 @@ FRAME_S = 1 / 60
 PIPELINE_FRAMES = 2  # exposure and processing
 APPEAR_S, LINGER_S = 0.048, 0.024  # a new block shows late, and a lost one is repeated
 MAX_REQUEST_BYTES = 64
-GENERAL_ERROR, INVALID_REQUEST = -1, -3
+GENERAL_ERROR, INVALID_REQUEST, PROGRAM_CHANGING = -1, -3, -6
+LINE_TRACKING_PX = 79, 52
 _SETTERS = {0x10: 1, 0x12: 4, 0x14: 3, 0x16: 2}  # brightness, servos, LED and lamp, with their lengths
 _RESULT, _FRAME_RATE = 0x01, 0x18
 
@@ -27,6 +28,7 @@ class Pixy2Emulator:
         boot_s: float = 0.5,
     ) -> None:
         self.baud = baud
+        self.tracks_lines = False  # the program that it was left in; only a request for blocks changes it
         self.other_blocks: list[codec.Block] = []  # other colour codes in the picture
         self._marker, self._look, self._boot_s = marker, look, boot_s
         self._began_s: float | None = None
@@ -87,7 +89,8 @@ class Pixy2Emulator:
         if kind == codec.VERSION:
             return codec.reply(kind + 1, struct.pack("<HBBH10s", 0x2300, 3, 0, 18, b"general"))
         if kind == codec.RESOLUTION and len(payload) == 1:
-            return codec.reply(kind + 1, struct.pack("<HH", WIDTH_PX, HEIGHT_PX))
+            size_px = LINE_TRACKING_PX if self.tracks_lines else (WIDTH_PX, HEIGHT_PX)
+            return codec.reply(kind + 1, struct.pack("<HH", *size_px))
         if kind == codec.BLOCKS and len(payload) == 2:
             return self._blocks(mask=payload[0], most=payload[1])
         if kind == _FRAME_RATE or _SETTERS.get(kind) == len(payload):
@@ -95,6 +98,9 @@ class Pixy2Emulator:
         return _error(INVALID_REQUEST)
 
     def _blocks(self, mask: int, most: int) -> bytes:
+        if self.tracks_lines:
+            self.tracks_lines = False
+            return _error(PROGRAM_CHANGING)
         if mask == 0:
             return _error(GENERAL_ERROR)
         if not self._fresh:

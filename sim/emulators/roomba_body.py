@@ -14,6 +14,11 @@ LIGHT_BUMPS_FROM = (125, 125, 125, 125, 125, 285)
 FLOOR_SIGNAL = 2300
 
 
+def count_by_command(rolled: float, told: float) -> float:
+    """An encoder has one channel, so its count takes the command's sign, and rises when that is zero."""
+    return -abs(rolled) if told < 0 else abs(rolled)
+
+
 class RoombaBody:
     """A test may set `lifted`, `plugged_in`, `overcurrents`, `charge_mah` and `counts` at any time."""
 
@@ -23,6 +28,7 @@ class RoombaBody:
         self.brushes = 0
         self.lifted = self.plugged_in = False
         self.overcurrents = 0
+        self.signs_by_command = True  # as specified; some firmware may go by its ramped speed
         self.charge_mah = 0.95 * CAPACITY_MAH
         self.counts = [5818.0, 4788.0]  # they do not begin at zero
         self.current_ma = 0
@@ -56,7 +62,9 @@ class RoombaBody:
         )
         for wheel, side in enumerate((-1, 1)):
             step = (forward_m + side * turned_rad * self.wheel_base_m / 2) * self._counts_per_m
-            self.counts[wheel] += step if self._told_mm_s[wheel] else abs(step)  # it cannot sense direction
+            self.counts[wheel] += (
+                count_by_command(step, self._told_mm_s[wheel]) if self.signs_by_command else step
+            )
         before, self.pose = self.pose, Pose(**self._chassis.truth()["pose"])
         self._advancing = min(left, right) > 0 and math.dist(before[:2], self.pose[:2]) > 0.01 * FRAME_S
         self.around = self._chassis.feel()
@@ -75,7 +83,7 @@ class RoombaBody:
         light = [min(codec.MAX_SIGNAL, int(it)) for it in around.light or [0] * len(LIGHTS)]
         cliffs = [self.lifted or bool(it) for it in around.cliffs or [False] * len(CLIFFS)]
         light_bumps = sum(int(it >= LIGHT_BUMPS_FROM[bit]) << bit for bit, it in enumerate(light))
-        left, right = (codec.counts_between(0, math.floor(it)) for it in self.counts)
+        left, right = ((math.floor(it) + 2**15) % 2**16 - 2**15 for it in self.counts)
         bumps = codec.BUMP_LEFT * bool(around.bumps[0]) | codec.BUMP_RIGHT * bool(around.bumps[1])
         return {
             Packet.BUMPS_AND_DROPS: bumps | codec.WHEEL_DROPS * self.lifted,

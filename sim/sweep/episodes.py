@@ -7,13 +7,16 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from trundle.controller.loop import TICK_S
+from trundle.controller.reflex.brink import widen_arc
+from trundle.controller.reflex.contact import notice, retreat, safe_speed_m_s
 from trundle.controller.sweep.build import STEP_RAD
 from trundle.controller.sweep.lcrs import FORWARD, TURN_LEFT
 from trundle.controller.sweep.locator import reckon
 from trundle.controller.sweep.parts import DONE, Sweeper
 from trundle.controller.sweep.passes import is_stuck
 from trundle.controller.sweep.strides import lcrs_action
-from trundle.controller.sweep.sweeper import paint, safe_speed_m_s, sweep_tick
+from trundle.controller.sweep.sweeper import is_wary, paint, sweep_tick
+from trundle.sim.sweep.encoders import read_wheels, tell_wheels
 from trundle.sim.sweep.floor import distance_m
 from trundle.sim.sweep.world import World, advance, count_wheels, keep_score, sense
 
@@ -48,7 +51,7 @@ def run_floor(
     rng: Generator,
 ) -> int:
     """Sweep until the robot stops by itself, or `is_over`. Returns the rows of `trace` that were filled."""
-    rows = 0
+    rows, feel, motion, contact, brink = 0, sweeper.feel, sweeper.motion, sweeper.contact, sweeper.brink
     while (
         sweeper.plan.mode != DONE
         and not sweeper.plan.asking
@@ -57,10 +60,20 @@ def run_floor(
     ):
         rows = add_to_trace(world, trace, rows)
         before = world.score.steps
-        advance(world, safe_speed_m_s(sweeper), sweeper.motion.turn_rad_s, TICK_S, sweeper.feel, world_rng)
+        speed_m_s, turn_rad_s = safe_speed_m_s(brink, feel, motion), motion.turn_rad_s
+        if world.quirks.signs_by_command:
+            speed_m_s, turn_rad_s = tell_wheels(world, speed_m_s, turn_rad_s)
+        advance(world, speed_m_s, turn_rad_s, TICK_S, feel, world_rng)
+        if world.quirks.signs_by_command:
+            read_wheels(world, speed_m_s, turn_rad_s, feel)
         mode_steps[sweeper.plan.mode] += world.score.steps - before
         sense(world, sweeper.feelers, world_rng)
-        sweep_tick(sweeper, rng)
+        reckon(sweeper.locator, sweeper.build, feel)
+        touched = notice(contact, brink, feel, motion)
+        retreating = retreat(contact, feel, motion, sweeper.build.turn_rad_s)
+        sweep_tick(sweeper, touched, retreating, rng)
+        if not retreating:
+            widen_arc(brink, feel, motion, is_wary(sweeper))
     return rows
 
 

@@ -30,7 +30,7 @@ from trundle.sim.sweep.episodes import TRACE_STEPS, add_to_trace, is_over, run_f
 from trundle.sim.sweep.floor import CELL_M
 from trundle.sim.sweep.hal import Room, SimRobot
 from trundle.sim.sweep.stage import Stage
-from trundle.sim.sweep.world import MARKS, METRES, SECONDS, STEPS, WHEEL_BASE_M, World
+from trundle.sim.sweep.world import MARKS, METRES, SECONDS, STEPS, World
 
 EXAM_STREAM = 2
 ENOUGH = MARKS[-1]  # for a method that never calls itself done
@@ -182,7 +182,7 @@ def _run_runtime(
     rng: Generator,
 ) -> tuple[Sweeper, int]:
     passes, enough = _passes_and_enough(exam)
-    job = Sweep(exam.policy, {}, exam.stage.build(), WHEEL_BASE_M, rng, "frozen", exam.baseline, passes)
+    job = Sweep(exam.policy, {}, exam.stage.build(), rng, "frozen", exam.baseline, passes)
     controller = Controller(job, Limits(), has_camera=False)
     loop = Loop(controller, SimRobot(Room(world, world_rng)), None, VirtualClock())
     loop.step([Order("start", "the evaluation")])

@@ -4,10 +4,12 @@ from typing import Any
 
 from numpy.random import Generator
 
-from trundle.controller.sweep.build import CLIFF_SENSORS_M, Feel, new_feelers
+from trundle.controller.reflex.feel import CLIFF_SENSORS_M, Feel
+from trundle.controller.sweep.build import new_feelers
 from trundle.hal.interfaces import STOP, Drive, RobotReading, Sighting, Surroundings
 from trundle.sim.sweep.world import WHEEL_BASE_M, World, advance, sense
 
+CASTER_M_S = 0.05  # faster than this, a Roomba's caster reports that it rolls
 LONGEST_MOVE_S = 0.05  # or a late caller would pass through a wall
 
 
@@ -64,9 +66,9 @@ class SimRobot:
         self._turned_rad += turned_rad
         round_m = 0.5 * WHEEL_BASE_M * self._turned_rad
         gyro_rad = self._turned_rad if self._room.world.build.has_gyro else None
-        return RobotReading(
-            now_s, (self._forward_m - round_m, self._forward_m + round_m), self._room.feel(), gyro_rad
-        )
+        wheels_m = self._forward_m - round_m, self._forward_m + round_m
+        advancing = self._room.world.body.speed_m_s > CASTER_M_S if self._room.world.build.lights else None
+        return RobotReading(now_s, wheels_m, self._room.feel(), gyro_rad, advancing=advancing)
 
     def drive(self, drive: Drive, now_s: float) -> None:
         self._drive = drive

@@ -23,6 +23,7 @@ class Stage:
     stairs: bool = False  # in every room
     passes: int | None = None
     start: tuple[float, float, float] | None = None  # or else anywhere, at any heading
+    signs_by_command: bool = False  # its encoders
 
     def build(self) -> Build:
         return new_build(self.robot, self.odometry)
@@ -36,6 +37,7 @@ class Stage:
     def world(self, floor: Floor, rng: Generator, policy: Policy | None = None) -> World:
         """LCRS is given sensors that reach as far as its policy's range levels do."""
         world = new_world(floor, self.build(), self.start or random_start(floor, rng), rng)
+        world.quirks.signs_by_command = self.signs_by_command
         if policy and isinstance(settings := settings_of(policy), LcrsSettings):
             world.quirks.range_m = settings.mid_m + 0.01
         return world

@@ -9,8 +9,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from trundle.controller.geometry import length, wrap
-from trundle.controller.sweep.build import CLIFF_SENSORS_M, Build, Feel, Feelers, new_feelers, steps_in
+from trundle.controller.reflex.feel import CLIFF_SENSORS_M, Feel
+from trundle.controller.sweep.build import Build, Feelers, new_feelers, steps_in
 from trundle.controller.sweep.chart import sweep_strip
+from trundle.hal.roomba.encoder import Encoder
 from trundle.sim.body import Body, move
 from trundle.sim.sweep.floor import (
     BEAM,
@@ -52,6 +54,7 @@ class Quirks:
     gyro_bias_rad: float = 0.0
     gyro_scale: float = 1.0
     range_m: float = RANGE_M
+    signs_by_command: bool = False  # at the compiled level; an emulated Roomba does this itself
 
 
 @dataclass(slots=True)
@@ -82,6 +85,8 @@ class World(NamedTuple):
     aims: NDArray[np.float64]  # where the feelers truly point: rows of (ahead, left)
     gains: NDArray[np.float64]  # of the light bumpers
     shades: NDArray[np.float64]
+    left: Encoder
+    right: Encoder
 
 
 def new_world(floor: Floor, build: Build, start: tuple[float, float, float], rng: Generator) -> World:
@@ -99,7 +104,7 @@ def new_world(floor: Floor, build: Build, start: tuple[float, float, float], rng
     marks = np.full((len(MARKS), 3), math.inf)
     gains, shades = rng.uniform(0.75, 1.25, len(aims_rad)), rng.uniform(0.5, 1.3, (16, 16))
     aims = np.column_stack((np.cos(aims_rad), np.sin(aims_rad)))
-    return World(floor, build, body, quirks, score, dust, marks, aims, gains, shades)
+    return World(floor, build, body, quirks, score, dust, marks, aims, gains, shades, Encoder(), Encoder())
 
 
 def drive(world: World, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:

@@ -3,7 +3,9 @@
 import time
 from collections import deque
 
+from trundle.hal.background import BACKGROUND_EVERY_S
 from trundle.hal.interfaces import Frame
+from trundle.hal.video.background import background_of
 from trundle.hal.video.messages import Disc
 from trundle.hal.video.tracker import Tracker
 from trundle.sim.navigate.hal import Scene
@@ -18,7 +20,7 @@ class RenderedCamera:
         blind = Disc(view.centre_x_px, view.centre_y_px, view.inner_px) if view.inner_px else None
         self._scene, self._renderer, self._tracker = scene, renderer, Tracker(renderer.marker, blind)
         self._in_transit: deque[Frame] = deque()
-        self._next_s = 0.0
+        self._next_s = self._background_s = 0.0
 
     def poll(self, now_s: float) -> Frame | None:
         self._scene.advance(now_s)
@@ -30,7 +32,10 @@ class RenderedCamera:
             sighting = self._tracker.see(picture)
             self.tracking_s.append(time.thread_time() - began_s)
             due_s = now_s + world.conditions.delay_frames * FRAME_S
-            self._in_transit.append(Frame(due_s, picture.shape[1], picture.shape[0], sighting))
+            frame = Frame(due_s, picture.shape[1], picture.shape[0], sighting)
+            if now_s - self._background_s >= BACKGROUND_EVERY_S:
+                frame, self._background_s = frame._replace(background=background_of(picture)), now_s
+            self._in_transit.append(frame)
         return self._in_transit.popleft() if self._in_transit and self._in_transit[0].at_s <= now_s else None
 
     def close(self) -> None:

@@ -172,3 +172,27 @@ def test_backing_into_something_is_a_stall_and_a_fault_only_if_the_wheels_stay_s
         assert sum(it.stalled for it in stand.run(0.5, Drive(-0.08))) == 1
     with pytest.raises(DeviceError, match="stuck"):
         stand.run(1, Drive(-0.08))
+
+
+def test_a_pull_up_is_never_cleared_once_it_is_on():
+    stand = Stand(INFRARED).boot()
+    for _ in range(50):
+        stand.run(0.02)
+        assert stand.robot._pulled_up == {4, 7}
+
+
+@pytest.mark.parametrize("drive", [Drive(0.0, 0.4), Drive(0.05), FORWARD])
+def test_a_stiff_motor_is_neither_a_stall_nor_a_fault(drive):
+    stand = Stand(INFRARED).boot()
+    stand.robot.board.start_pwm = 130
+    readings = stand.run(3, drive)
+    assert not any(it.stalled for it in readings)
+    assert readings[-1].wheels_m[1] > 0.05
+
+
+def test_crossed_motors_are_named_and_not_taken_for_reversed_encoders():
+    stand = Stand(INFRARED).boot()
+    stand.robot.board.crossed = True
+    stand.run(0.4, FORWARD)
+    with pytest.raises(DeviceError, match="motors are crossed"):
+        stand.run(2, Drive(0.0, 1.0))

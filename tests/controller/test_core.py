@@ -20,7 +20,8 @@ FULL_AHEAD = Drive(0.4, 0.0, brushes=True)
 
 
 class EagerJob:
-    updates = 0
+    updates = queued = 0
+    by_touch = False
 
     def step(self, senses):
         return Progress(Command(FULL_AHEAD, "the job", math.inf))

@@ -48,7 +48,7 @@ def test_a_visit_on_a_phone(live, page, other_policy, tmp_path):
     click(page, TARGET_PX)
     expect(state).to_have_text("running")
     page.click("#stop")
-    expect(message).to_contain_text("Stopped. The controller has confirmed it.")
+    expect(message).to_contain_text("Stopped. The robot's own readings confirm it.")
     wait_for(lambda: live.status()["failure"] == "Stopped by the dashboard.", "the stop")
     expect(state).to_have_text("idle")
 

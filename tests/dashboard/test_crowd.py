@@ -28,7 +28,7 @@ def test_viewers_share_one_drawing_of_the_map_and_a_stop_does_not_wait_for_it(mo
     board.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))
 
     async def visit():
-        transport, headers = httpx.ASGITransport(api.make_app(board)), {"Authorization": "Bearer token"}
+        transport, headers = httpx.ASGITransport(api.make_app(board, None)), {"Authorization": "Bearer token"}
         async with httpx.AsyncClient(
             transport=transport, headers=headers, base_url="http://localhost"
         ) as http:

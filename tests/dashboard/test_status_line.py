@@ -69,5 +69,5 @@ def test_a_pipe_gets_none(processes, tmp_path):
 
 def test_a_devices_words_stay_on_the_line():
     status = {"state": "fault", "fault": "It said \x1b[2J\n.", "waiting": None, "battery": 0.5, "overruns": 0}
-    line = describe(status, {"robot": {"fresh": False}})
+    line = describe(status | {"warning": None, "flash_error": None}, {"robot": {"fresh": False}})
     assert line == r"fault | It said \x1b[2J\n. | no word from the robot | battery 50%"

@@ -24,3 +24,27 @@ def test_it_drives_to_each_target_and_stops(text):
         bench.run(0.5)
         assert math.dist(bench.rig.truth()["position_px"], target) < 4
         assert bench.devices["robot"].pwm == (0, 0)
+
+
+@pytest.mark.parametrize("has_raw_pwm", [True, False])
+def test_a_stiff_robot_is_commissioned_and_arrives(has_raw_pwm):
+    bench = Bench().boot()
+    vars(bench.devices["robot"].board).update(start_pwm=130, has_raw_pwm=has_raw_pwm)
+    assert (bench.go((250, 60)), bench.go((60, 150))) == (None, None)
+
+
+@pytest.mark.parametrize("has_raw_pwm", [True, False])
+@pytest.mark.parametrize("encoder_signs", [(1, 1), (-1, -1)])
+def test_commissioning_recognises_crossed_motors(has_raw_pwm, encoder_signs):
+    bench = Bench().boot()
+    vars(bench.devices["robot"].board).update(
+        crossed=True, has_raw_pwm=has_raw_pwm, encoder_signs=encoder_signs
+    )
+    assert "crossed" in bench.go((250, 60))
+
+
+def test_a_pixy2_that_was_left_tracking_lines_gives_its_true_size():
+    bench = Bench()
+    bench.devices["camera"].tracks_lines = True
+    view = bench.boot().job.site.eye.fov
+    assert (view.width_px, view.height_px) == (316, 208)

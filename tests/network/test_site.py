@@ -231,3 +231,48 @@ def test_two_agents_with_one_name_are_reported(surveyed):
     site.wait(3)
     room = site.building.rooms[0]
     assert "Two agents are named 'room0'" in site.go(room, site.point_in(room)).failure
+
+
+def test_a_still_look_alike_makes_no_door(surveyed):
+    site = surveyed()
+    first, _, last = site.building.rooms
+    assert site.go(first, site.point_in(first)).failure is None
+    camera = site.loops[first.name][1]._camera
+    real, look_alike = camera.look, camera.look()
+    assert site.go(last, site.point_in(last)).failure is None
+    camera.look = lambda: real() or look_alike
+    for _ in range(100):  # so that the look-alike is believed
+        site.tick()
+        site.loops[first.name][1].tick()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("trundle.sim.network.site.FAR_EVERY", 1)
+        for _ in range(3):
+            site.go(last, site.point_in(last))
+    assert first.name not in {door.neighbour for door in site.agents[last.name].doors.doors}
+
+
+def test_a_door_at_which_nobody_takes_over_is_dropped(surveyed):
+    site = surveyed()
+    first, second, _ = site.building.rooms
+    site.wait(20)  # for the far agents, which get few ticks
+    doors = site.agents[first.name].doors
+    before = set(doors.doors)
+    site.loops[second.name][1]._camera.look = lambda: None
+    assert "does not take over" in site.go(second, site.point_in(second)).failure
+    assert len(before - set(doors.doors)) == 1
+
+
+def test_an_agents_route_ends_at_the_door_that_it_chose(surveyed):
+    site = surveyed()
+    set_off(site)
+    routes = 0
+    while site.robot.state is State.RUNNING:
+        site.tick()
+        for agent in site.agents.values():
+            if field := getattr(agent.navigate._work, "_field", None):
+                routes += 1
+                goals = field._nodes[
+                    (field._next == np.arange(len(field._next))) & np.isfinite(field._cost_m)
+                ]
+                assert goals.tolist() == [complex(*agent.navigate._work._target_px)]
+    assert routes and site.robot.failure is None

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from concurrent.futures import Future
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -51,8 +52,7 @@ def test_a_stop_at_an_agent_cancels_work_that_waits_for_the_devices_or_the_image
             image.set_result(None)
         assert robot.state is not State.RUNNING
 
-    runner = Runner(
-        robot, SlowRobot(silent_ticks), None, deque(), math.inf, [at_the_agent], Socket(bus, [ROBOT])
-    )
-    runner.do([Order("goto", "--goto", (100.0, 100.0), "hall")], lambda: image)
+    keeper, network = SimpleNamespace(create=lambda: image), Socket(bus, [ROBOT])
+    runner = Runner(robot, SlowRobot(silent_ticks), None, deque(), math.inf, [at_the_agent], keeper, network)
+    runner.do([Order("goto", "--goto", (100.0, 100.0), "hall")])
     assert runner.undone == "Stopped by the agent hall."

@@ -13,10 +13,10 @@ import pytest
 
 from tests.processes import wait_for
 from trundle.hal.errors import BadInput
-from trundle.hal.zenoh_network import zenoh_config
+from trundle.hal.zenoh_network import Credentials, zenoh_config
 from trundle.tools.config import load_config
 from trundle.tools.network.certificates import certify
-from trundle.tools.network.keys import NetworkSection
+from trundle.tools.network.keys import NetworkSection, certificate_files
 from trundle.tools.network.lab import Lab
 from trundle.tools.network.nodes import connect
 from trundle.tools.store.policies import FACTORY
@@ -28,10 +28,12 @@ AGENT = (
 
 def test_by_default_it_is_loopback_only_with_scouting_and_gossip_off(tmp_path):
     (tmp_path / "a.toml").write_text(AGENT)
-    config = zenoh_config(load_config(tmp_path / "a.toml").network.address, None, listen=True)
-    assert config["listen"]["endpoints"] == ["tcp/127.0.0.1:7447"]
+    keys = Credentials(*certificate_files(tmp_path, "a"))
+    config = zenoh_config(load_config(tmp_path / "a.toml").network.address, keys, listen=True)
+    assert config["listen"]["endpoints"] == ["tls/127.0.0.1:7447"]
+    assert config["transport"]["link"]["tls"]["enable_mtls"]
     assert config["scouting"] == {"multicast": {"enabled": False}, "gossip": {"enabled": False}}
-    assert zenoh_config("127.0.0.1:1", None, listen=False)["listen"]["endpoints"] == []
+    assert zenoh_config("127.0.0.1:1", keys, listen=False)["listen"]["endpoints"] == []
 
 
 @pytest.mark.parametrize(
@@ -123,3 +125,21 @@ def test_separate_processes_drive_survive_a_frozen_agent_and_take_a_flash(cli, t
         lab.processes["hall"].terminate()
         lab.processes["hall"].wait()
     assert cli("replay", "hall.mcap", "--json").json["ticks"] > 500
+
+
+def test_without_certificates_only_the_same_users_nodes_can_join(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        keys = NetworkSection(name="robot", address=f"127.0.0.1:{free.getsockname()[1]}")
+    with contextlib.ExitStack() as stack:
+        robot = stack.enter_context(contextlib.closing(connect(keys, ["robot"], listen=True)))
+        own = stack.enter_context(contextlib.closing(connect(keys, [])))
+        monkeypatch.setenv("HOME", str(tmp_path))
+        other = stack.enter_context(contextlib.closing(connect(keys, [])))
+        heard = []
+        while len(heard) < 20:
+            own.send("robot", b"own")
+            other.send("robot", b"other")
+            time.sleep(0.05)
+            heard += robot.receive()
+    assert set(heard) == {b"own"} and not other.connected
+    assert stat.S_IMODE((tmp_path / ".local/state/trundle").stat().st_mode) == 0o700

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from trundle.hal.odometer import Odometer
 from trundle.hal.roomba import codec
 from trundle.hal.roomba.codec import Op, StreamDecoder
 from trundle.hal.roomba.driver import STREAMED
@@ -117,7 +118,8 @@ def test_a_short_frame_is_no_reading(length):
 
 @pytest.mark.parametrize(("old", "new", "step"), [(2, 0xFFFE, -4), (0xFFFE, 2, 4), (0x7FFF, -0x8000, 1)])
 def test_counts_wrap_both_ways(old, new, step):
-    assert codec.counts_between(old, new) == step
+    odometer = Odometer(100.0, 1.0, codec.COUNTS_PERIOD)
+    assert (odometer.step(old, 0.0), odometer.step(new, 0.0)) == (0, step)
 
 
 def test_the_right_wheel_goes_first_and_speeds_are_limited():
@@ -148,7 +150,8 @@ def test_any_bytes_in_any_chunks_lose_no_good_frame_and_fill_no_buffer(parts, ta
     for at in range(0, len(data), chunk_bytes):
         found += decoder.feed(data[at : at + chunk_bytes])
         assert len(decoder.pending) < decoder.frame_bytes
-    assert found == [dict.fromkeys(STREAMED, 0) | sensors for _, sensors in parts]
+    packets = [packet for it in STREAMED for packet in codec.MEMBERS[it]]
+    assert found == [dict.fromkeys(packets, 0) | sensors for _, sensors in parts]
 
 
 @given(frames, st.integers(0, 60), st.integers(1, 255))

@@ -350,8 +350,48 @@ def test_closing_leaves_it_still_silent_and_able_to_charge(drive):
 def test_its_geometry_can_be_set(wheel_base_m, degrees):
     stand = Stand()
     stand.driver = type(stand.driver)(stand.cable, wheel_base_m)
-    stand.boot().body.counts = [5818 - 830, 4788 + 830]
+    stand.boot()
+    for counts in range(10, 831, 10):
+        stand.body.counts = [5818 - counts, 4788 + counts]
+        stand.run(0.02)
     left_m, right_m = stand.run(0.1)[-1].wheels_m
     assert math.degrees((right_m - left_m) / wheel_base_m) == pytest.approx(degrees, abs=0.5)
     stand.run(0.1, Drive(0.0, 1.0))
     assert stand.body.wheels_mm_s[1] == pytest.approx(500 * wheel_base_m, abs=2)
+
+
+@pytest.mark.parametrize("by_command", [True, False])
+def test_wheels_that_are_reversed_as_they_roll_are_counted_truly(by_command):
+    stand = Stand().boot()
+    stand.body.signs_by_command, stand.floor.body.lag_s = by_command, 0.1
+    for _ in range(10):
+        stand.run(0.6, Drive(0.3))
+        stand.run(0.6, Drive(0.0, 1.2))
+    left_m, right_m = stand.run(1)[-1].wheels_m
+    assert (right_m - left_m) / codec.WHEEL_BASE_M == pytest.approx(stand.floor.body.heading_rad, abs=0.05)
+
+
+def test_no_byte_that_it_is_sent_is_a_reset():
+    stand = Stand().boot()
+    for drive in (SWEEP, Drive(0.007, 0.0), Drive(0.263, 0.5, brushes=True), DOCK, STOP):
+        stand.run(0.5, drive)
+    assert Op.RESET not in stand.cable.written + stand.driver.last_words()
+
+
+@pytest.mark.parametrize("drive", [SWEEP, STOP])
+def test_one_frame_with_an_impossible_count_moves_no_wheel(drive):
+    stand = Stand().boot()
+    stand.run(0.5, BACK)
+    stand.body.counts[0] += 4096
+    readings = stand.run(0.02, drive)
+    stand.body.counts[0] -= 4096
+    readings += stand.run(0.5, drive)
+    assert max(abs(left_m - right_m) for left_m, right_m in (it.wheels_m for it in readings)) < 0.02
+
+
+@pytest.mark.parametrize("charge_mah", [65529, 5000])
+def test_a_charge_that_cannot_be_true_counts_as_flat(charge_mah):
+    stand = Stand()
+    sensors = stand.body.sensors
+    stand.body.sensors = lambda: sensors() | {25: charge_mah}
+    assert {it.battery for it in stand.run(2)} == {0.0}

@@ -5,26 +5,24 @@ import math
 
 import pytest
 
-from trundle.controller.sweep.brink import LEG_M, SAFE_ARC_M, Brink, widen_arc
-from trundle.controller.sweep.build import Feel, new_build
-from trundle.controller.sweep.chart import MAX_HAZARDS, add_hazard, new_chart
-from trundle.controller.sweep.pose import Motion
-from trundle.controller.sweep.reflex import (
+from trundle.controller.reflex.brink import LEG_M, SAFE_ARC_M, Brink, widen_arc
+from trundle.controller.reflex.contact import (
     CLIFF_BERTH_M,
     LONGEST_RETREAT_M,
-    Reflex,
+    Contact,
     is_blocked,
     notice,
     retreat,
 )
+from trundle.controller.reflex.feel import Feel, Motion
+from trundle.controller.sweep.chart import MAX_HAZARDS, add_hazard, new_chart
 
-ROOMBA = new_build("roomba", "wheels")
 LEFT, FRONT_LEFT, RIGHT = 1, 2, 8  # cliff sensors
 
 
 class Reflexes:
     def __init__(self, behind_m=0.0):
-        self.reflex, self.brink = Reflex(behind_m=behind_m), Brink()
+        self.reflex, self.brink = Contact(behind_m=behind_m), Brink()
 
     def feel(self, feel, speed_m_s=0.0):
         return notice(self.reflex, self.brink, feel, Motion(speed_m_s))
@@ -32,7 +30,7 @@ class Reflexes:
     def back_off_m(self):
         """How far it reverses once nothing is felt any more."""
         feel, motion, backed_m = Feel(0.02), Motion(), 0.0
-        while not self.feel(feel) and retreat(self.reflex, ROOMBA, feel, motion):
+        while not self.feel(feel) and retreat(self.reflex, feel, motion, 1.2):
             feel.forward_m = 0.02 * motion.speed_m_s
             backed_m -= feel.forward_m
         assert motion.speed_m_s == 0.0
@@ -60,7 +58,7 @@ def test_a_cliff_felt_while_braking_for_something_else_gets_the_whole_retreat(fi
 def test_over_a_cliff_with_a_wall_behind_it_stands_still_and_gives_up():
     robot, motion, feel = Reflexes(0.07), Motion(speed_m_s=0.3), Feel(0.02, cliffs=RIGHT)
     assert robot.feel(feel, 0.3)
-    assert all(retreat(robot.reflex, ROOMBA, feel, motion) for _ in range(300))
+    assert all(retreat(robot.reflex, feel, motion, 1.2) for _ in range(300))
     assert (robot.reflex.cornered, motion.speed_m_s, motion.turn_rad_s) == (True, 0.0, 0.0)
 
 
@@ -77,7 +75,7 @@ def test_near_a_cliff_a_turn_that_hovers_about_the_limit_does_not_become_a_tight
     brink, feel, driven = Brink(), Feel(0.02), []
     for turn_rad_s in [0.6, 0.6, 0.7] * 50:
         motion = Motion(0.26, turn_rad_s)
-        widen_arc(brink, feel, motion, on_map=True)
+        widen_arc(brink, feel, motion, wary=True)
         assert motion.speed_m_s == 0.0 or motion.turn_rad_s <= motion.speed_m_s / SAFE_ARC_M
         feel.forward_m = 0.02 * motion.speed_m_s
         driven.append(feel.forward_m)
@@ -87,7 +85,7 @@ def test_near_a_cliff_a_turn_that_hovers_about_the_limit_does_not_become_a_tight
 
 def test_far_from_any_cliff_an_arc_is_left_alone():
     motion = Motion(0.1, 1.2)
-    widen_arc(Brink(), Feel(0.02), motion, on_map=False)
+    widen_arc(Brink(), Feel(0.02), motion, wary=False)
     assert motion == Motion(0.1, 1.2)
 
 

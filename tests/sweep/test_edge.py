@@ -2,9 +2,10 @@ import math
 
 import pytest
 
+from trundle.controller.reflex.feel import Motion
 from trundle.controller.sweep.build import new_build, new_feelers
 from trundle.controller.sweep.edge import Edge, follow
-from trundle.controller.sweep.pose import Motion, Pose
+from trundle.controller.sweep.pose import Pose
 
 RANGER, GAP_M = new_build("ranger", "exact"), 0.012
 

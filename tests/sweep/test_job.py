@@ -43,7 +43,7 @@ class Run:
         floor = new_floor(empty() if kinds is None else kinds)
         self.world = new_world(floor, new_build(robot, odometry), (start_m, start_m, 0.2), rng)
         policy = policy or factory_policy(f"sweep-{robot}")
-        self.job = Sweep(policy, site or {}, new_build(robot, odometry), WHEEL_BASE_M, rng, passes=passes)
+        self.job = Sweep(policy, site or {}, new_build(robot, odometry), rng, passes=passes)
         self.robot = Doctored(Room(self.world, rng))
         self.controller = Controller(self.job, Limits(), has_camera=False)
         self.clock = VirtualClock()
@@ -95,7 +95,7 @@ def test_it_never_reverses_over_floor_that_it_has_not_driven():
     run.order("start")
     run.robot.changes = {"around": run.robot.poll(0.0).around._replace(cliffs=(False, True, True, False))}
     assert all(drive.speed_m_s == 0 for drive in run.drives(200))
-    assert "trapped" in run.controller.failure
+    assert "front left cliff sensor" in run.controller.failure
     assert "away from the edge" in run.order("start")
 
 

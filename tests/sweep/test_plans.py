@@ -141,3 +141,19 @@ def test_the_trace_is_in_the_maps_frame(tmp_path, cli):
     trace = np.loadtxt("t.csv", delimiter=",", skiprows=1)
     nearest_m = np.linalg.norm(trace[::10, None, :2] - free_points(path), axis=2).min(axis=1)
     assert nearest_m.max() < CELL_M
+
+
+@pytest.mark.parametrize("yaw", ["-nan", "nan", ".nan"])
+def test_a_yaw_that_is_no_number_is_zero_with_a_warning(tmp_path, caplog, yaw):
+    assert_is_the_room(save(tmp_path, origin=f"[-1.0, 2.0, {yaw}]"))
+    assert "yaw" in caplog.text
+
+
+def test_in_scale_mode_too_unknown_grey_is_no_floor(tmp_path):
+    assert_is_the_room(save(tmp_path, mode="scale", free_thresh="0.25"))
+
+
+@pytest.mark.parametrize("escape", [r"\UFFFFFFFF", r"\U00110000", r"\uD800"])
+def test_an_escape_for_no_letter_is_refused(tmp_path, escape):
+    with pytest.raises(BadInput, match=r"home\.yaml"):
+        load_plan(save(tmp_path, image=f'"{escape}"'))

@@ -101,7 +101,7 @@ def test_the_sensors(tmp_path):
         return Clinic(tmp_path, ROOMBA, feel=lambda: Surroundings(bumps, None, (0,) * 6, cliffs))
 
     feeling((True, False), (False,) * 4).assert_only("bumper", "FAIL", "pressed: left.")
-    feeling((False, False), (False, True, False, False)).assert_only("cliff sensors", "FAIL", "sensor 2")
+    feeling((False, False), (False, True, False, False)).assert_only("cliff sensors", "FAIL", "front left")
     clinic = Clinic(tmp_path, ROOMBA)
     clinic.devices["robot"].body.charge_mah = 200
     clinic.assert_only("battery", "FAIL", "Charge it")

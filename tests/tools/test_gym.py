@@ -150,3 +150,8 @@ def test_the_sweeping_learners_choices_count(cli):
         "sweep",
         factory_policy("sweep-ranger").table_sha256(),
     )
+
+
+@pytest.mark.parametrize("name", ["Navigate", "Sweep"])
+def test_it_is_made_with_no_render_mode_as_libraries_do(name):
+    assert gymnasium.make(f"trundle.tools.gym:trundle/{name}-v0", render_mode=None).render_mode is None

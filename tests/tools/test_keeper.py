@@ -5,14 +5,18 @@ import time
 
 import pytest
 
+from tests.bench import Bench
 from tests.processes import finish, wait_for
 from tests.tools.served import status, wait_for_state
 from tests.tools.taped import Taped
 from trundle.controller.gate import NO_COMMAND
 from trundle.controller.job import Progress
-from trundle.tools.store.images import open_image
+from trundle.controller.navigate.methods import blank_policy
+from trundle.hal.flash_file import FileFlash
+from trundle.tools.store.images import create_image, open_image
 from trundle.tools.store.keeper import Keeper
-from trundle.tools.store.policies import factory_policy, write_policy
+from trundle.tools.store.policies import factory_policy, read_policy, write_policy
+from trundle.tools.store.simulated import MARK
 
 NOTHING = Progress(NO_COMMAND)
 TARGET = "420,240"
@@ -143,6 +147,7 @@ def test_learning_is_rescued_when_the_image_is_ruined(kept, cli):
 
 def test_flashing_under_a_real_controller_keeps_both_tables(simulated, processes, cli, tmp_path, kept):
     kept.site = Taped(tmp_path).work(1500).close().job.snapshot()[1]  # so that it need not commission
+    kept.site[MARK] = True
     kept.keeper.close(kept)
     write_policy(tmp_path / "other.policy", other_policy())
     running = processes.start("run", simulated, "--json")
@@ -184,3 +189,67 @@ def test_two_failed_runs_revert_a_policy(simulated, cli, on_trial, end_trips):
         ran = cli("run", simulated, "--goto", TARGET)
     assert ran.code == 1 and "reverted" in ran.err
     assert on_trial()["table_sha256"] == factory_policy("navigate").table_sha256()
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_day_of_any_work_writes_under_a_third_of_a_gigabyte(tmp_path, monkeypatch, method):
+    create_image(tmp_path / "robot.flash", blank_policy(method), on_trial=False)
+    kept, written, hours = Kept(tmp_path / "robot.flash", save_every_s=120), [], 1.5
+    monkeypatch.setattr(FileFlash, "sync", lambda flash: None)
+    monkeypatch.setattr(FileFlash, "erase", lambda flash, first, blocks: written.append(4096 * blocks))
+    for step in range(round(hours * 720)):
+        kept.learn()
+        kept.site["step"] = step
+        kept.tick(5, NOTHING._replace(save=True), at_rest=step % 4 > 1)
+    burst_bytes = 1e6  # which is spent only once
+    assert 0.2e9 < (sum(written) - burst_bytes) * 24 / hours < 0.3e9
+
+
+def test_a_flash_that_cannot_be_written_is_reported_until_it_can(kept):
+    kept.site["new"] = 1
+    moved = kept.path.rename(kept.path.with_name("moved"))
+    assert "robot.flash" in kept.keeper.save_site(kept, 0.0).result() == kept.keeper.trouble
+    moved.rename(kept.path)
+    assert (kept.keeper.save_site(kept, 1.0).result(), kept.keeper.trouble) == (None, None)
+    assert kept.stored()[0].site == {"new": 1}
+
+
+def test_what_is_learned_under_a_policy_that_was_flashed_over_is_exported(tmp_path, caplog):
+    create_image(tmp_path / "robot.flash", factory_policy("navigate"), on_trial=False)
+    with open_image(tmp_path / "robot.flash", write=True) as image:
+        image.install(other_policy())
+    kept = Kept(tmp_path / "robot.flash")
+    kept.learn()
+    with open_image(kept.path, write=True) as image:
+        image.install(blank_policy("default"))
+    kept.rest()
+    (exported,) = tmp_path.glob("*.policy")
+    assert read_policy(exported).table[1, 1] == other_policy().table[1, 1] + 1
+    assert str(exported) in caplog.text
+
+
+def test_dropped_policies_are_named_and_few_and_those_that_learned_are_kept_longest(kept, cli, tmp_path):
+    kept.learn()
+    kept.keeper.close(kept)
+    named = []
+    for number in range(9):
+        policy = other_policy()
+        policy.table[0, 1] = number
+        write_policy(tmp_path / "new.policy", policy)
+        named += cli("flash", "new.policy", "robot.flash", "--json").json["exported"]
+        with open_image(kept.path, write=True) as image:
+            image.judge(image.directory.active.lineage, 1.0, 0, None)
+    assert len(named) == 8 and len(list(tmp_path.glob("*.dropped-*.policy"))) == 5
+    assert read_policy(tmp_path / named[0]).table_sha256() == kept.policy.table_sha256()
+
+
+def test_a_simulated_run_leaves_a_real_robots_image_alone(simulated, cli, tmp_path):
+    bench = Bench().boot()
+    assert bench.go((250, 60)) is None
+    assert Kept(tmp_path / "robot.flash").keeper.in_use
+    with open_image(tmp_path / "robot.flash", write=True) as image:
+        image.save(image.directory.active.lineage, *bench.job.snapshot())
+    before = (tmp_path / "robot.flash").read_bytes()
+    outcome = cli("run", simulated, "--for", 0.5)
+    assert outcome.code == 0 and "robot.simulated.flash" in outcome.err
+    assert (tmp_path / "robot.flash").read_bytes() == before

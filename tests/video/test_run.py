@@ -16,7 +16,8 @@ from mcap.reader import make_reader
 from tests.processes import finish, wait_for
 from tests.tools.served import Served, status, wait_for_state
 from tests.video.films import Live, Stub, config, webcam
-from trundle.hal.video.source import parse_source, public_name
+from trundle.hal.addresses import public_name
+from trundle.hal.video.source import parse_source
 from trundle.tools.config import parse_config
 
 SECRET = "Zq7dummy"  # in every spelling of the password below

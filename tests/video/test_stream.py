@@ -121,7 +121,7 @@ def test_a_camera_that_returns_is_used_within_five_seconds_and_dead_ones_do_not_
     camera = keep(VideoCamera(Settings(live.url)))
     assert_at(sighting_of(camera, 5), 100, 80)
     live.close()
-    assert "refuses the connection" in error_of(camera)
+    wait_for(lambda: "refuses the connection" in error_of(camera), "the refusal", 5)
     live = keep(Live(still, live.port))
     assert_at(sighting_of(camera, 5), 100, 80)
     live.paused = True

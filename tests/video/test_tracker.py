@@ -231,3 +231,26 @@ def test_from_pixels_to_wheels(marker):
     )
     trial = Trial(renderer, factory_policy("navigate"), rng)
     assert [trial.trip(), trial.trip()] == [SUCCESS, SUCCESS]
+
+
+@pytest.mark.parametrize(
+    "halves_bgr",
+    [((0, 8, 85), (5, 64, 164)), ((4, 14, 62), (4, 42, 72)), ((10, 5, 20), (0, 8, 5))],
+    ids=["mahogany beside oak", "two browns", "two near-blacks"],
+)
+def test_wood_and_shadow_are_no_marker(halves_bgr):
+    picture = np.full((480, 640, 3), (150, 170, 190), np.uint8)
+    picture[192:224, 304:320], picture[192:224, 320:336] = halves_bgr
+    assert settle(Tracker(Marker()), cv2.GaussianBlur(picture, (3, 3), 0.7)) is None
+
+
+@pytest.mark.parametrize(("ink", "cell_px"), [(150, 6), (170, 12)])
+def test_a_pale_tag_on_a_dark_robot_is_followed(ink, cell_px):
+    picture, half = np.full((480, 640), 140, np.uint8), 3 * cell_px
+    cv2.circle(picture, (320, 240), 8 * cell_px, 30, cv2.FILLED)
+    paper = half + 6 * cell_px // 7
+    picture[240 - paper : 240 + paper, 320 - paper : 320 + paper] = 240
+    cells = tag_cells(5).repeat(cell_px, 0).repeat(cell_px, 1)
+    picture[240 - half : 240 + half, 320 - half : 320 + half] = np.where(cells, 240, ink)
+    picture = cv2.cvtColor(cv2.GaussianBlur(picture, (3, 3), 0.7), cv2.COLOR_GRAY2BGR)
+    assert_at(settle(Tracker(Marker(5)), picture), 319.5, 239.5, -math.pi / 2)

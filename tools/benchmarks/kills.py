@@ -16,7 +16,7 @@ from trundle.hal.errors import BadInput
 from trundle.hal.flash import Flash
 from trundle.tools.benchmarks import Table
 from trundle.tools.running.forks import FORK, forked_run
-from trundle.tools.store import keeper
+from trundle.tools.store import keeper, simulated
 from trundle.tools.store.images import open_image
 
 CONFIG = 'job = "navigate"\nflash = "robot.flash"\nrobot.driver = "sim"\ncamera.driver = "sim"\n'
@@ -43,7 +43,7 @@ class _Saves:
         def numbered(job: Navigate) -> tuple[Policy, dict[str, Any]]:
             policy, number = snapshot(job)[0], next(numbers)
             policy.table.fill(number)
-            return policy, {"save": number}
+            return policy, {"save": number, simulated.MARK: True}
 
         def noted(flash: Flash, slot: slots.Slot) -> None:
             self.begun.value = slot.directory.site["save"]
@@ -54,6 +54,7 @@ class _Saves:
             make_keeper(made, path, job, factory, 0.0)
 
         mock.patch.object(Navigate, "snapshot", numbered).start()
+        mock.patch.object(Navigate, "updates", property(lambda job: time.monotonic_ns())).start()
         mock.patch.object(slots, "write", noted).start()
         mock.patch.object(keeper.Keeper, "__init__", eager).start()
 

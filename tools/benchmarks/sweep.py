@@ -38,7 +38,8 @@ def measure(quick: bool) -> Iterator[Table]:
     yield _against_lcrs(ranger, 1 if quick else 8, 4 if quick else 200)
     yield _drift(ranger, rooms)
     yield _headline(roomba, 1 if quick else 20)
-    yield _stairs(roomba, 2 if quick else 5000)
+    yield _encoders(roomba, 2 if quick else 100)
+    yield _stairs(replace(roomba, signs_by_command=True), 2 if quick else 5000)
     yield _online((ranger, roomba), 1 if quick else 5, rooms)
     yield _sizes(ranger, (1.5, 3.0) if quick else (11.5, 36.0))
 
@@ -143,6 +144,15 @@ def _headline(stage: Stage, rooms: int) -> Table:
         rows.append((baseline or "factory", *_to_marks(report, "seconds_to")[:2]))
     title = f"Roomba on wheel odometry, through the runtime ({rooms} rooms)"
     return Table(title, ("Policy", "Seconds to 80%", "Seconds to 90%"), rows)
+
+
+def _encoders(stage: Stage, rooms: int) -> Table:
+    rows = []
+    for name, by_command in (("by the direction", False), ("by the command", True)):
+        report = _judge(replace(stage, signs_by_command=by_command), rooms)
+        rows.append((name, *_to_marks(report, "seconds_to"), f"{report['coverage']:.1%}"))
+    columns = ("Counts are signed", *(f"Seconds to {mark}%" for mark in MARKS), "Coverage at the stop")
+    return Table(f"A Roomba's encoders ({rooms} rooms)", columns, rows)
 
 
 def _stairs(stage: Stage, runs: int) -> Table:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from trundle.controller.loop import TICK_S
+from trundle.controller.vetting import Vetting, vet_frame
+from trundle.hal.addresses import public_name
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import STOP, Clock
@@ -26,6 +28,7 @@ from trundle.tools.running.process import background_log
 from trundle.tools.store.images import damage_warning, open_image
 from trundle.tools.store.policies import usable
 
+UNGUARDED = "Nothing stops it if the controller is killed. Add stop_robot to its driver: see docs/python.md."
 FIRST_READING_S = 30.0  # drivers say sooner why a device is silent; a stream takes the longest
 
 
@@ -34,6 +37,7 @@ class _Patient:
     name: str  # its section of the config
     device: Any
     stale_s: float
+    vet: Callable[[Any], Any]
     readings: list[Any] = field(default_factory=list)
     first_s: float | None = None
     oldest_s: float = 0.0  # the greatest age that its newest reading reached
@@ -42,6 +46,7 @@ class _Patient:
     def visit(self, now_s: float) -> None:
         try:
             if reading := self.device.poll(now_s):
+                reading = self.vet(reading)
                 self.readings.append(reading)
                 self.first_s = now_s if self.first_s is None else self.first_s
             if self.name == "robot":
@@ -75,6 +80,8 @@ def examine(
         yield judge_pace(patient.name, rate_hz, patient.oldest_s, patient.stale_s)
         if patient.name == "robot":
             yield from judge_sensors(config, patient.readings)
+            if not getattr(patient.device, "guarded", True):
+                yield Finding("guardian", WARN, UNGUARDED)
         elif config.camera:
             yield judge_marker(config.camera, patient.readings)
 
@@ -115,10 +122,13 @@ def _admit(
     sections = {name: keys for name, keys in both if keys and keys.driver != REMOTE}
     patients: list[_Patient] = []
     refusals = []
+    vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
     if config.robot.driver == SIM:
         devices = kit(config.job).simulated_devices(config, np.random.default_rng(0))
         named = dict(zip(("robot", "camera"), devices, strict=True))
-        return [_Patient(name, named[name], keys.stale_s) for name, keys in reversed(sections.items())], []
+        return [
+            _Patient(name, named[name], keys.stale_s, vets[name]) for name, keys in reversed(sections.items())
+        ], []
     ports = [os.path.realpath(port) for keys in sections.values() if (port := getattr(keys, "port", ""))]
     if len(set(ports)) < len(ports):  # a camera's greeting may mean anything to a robot
         return [], [Finding("ports", FAIL, "The robot and the camera have one port. See trundle ports.")]
@@ -134,7 +144,7 @@ def _admit(
             refusals.append(Finding(name, FAIL, str(error)))
         else:
             stack.callback(device.close)
-            patients.insert(0, _Patient(name, device, keys.stale_s))
+            patients.insert(0, _Patient(name, device, keys.stale_s, vets[name]))
     return patients, refusals
 
 
@@ -145,7 +155,7 @@ def _check_access(keys: Any) -> None:
     elif source and source.startswith("/dev/"):
         place = source
     if place and "://" not in place and (problem := access_problem(place)):
-        raise BadInput(f"{place} {problem}")
+        raise BadInput(f"{public_name(place)} {problem}")
 
 
 def _listen(patients: list[_Patient], listen_s: float, clock: Clock) -> float:

@@ -55,8 +55,8 @@ def emulate(path: Path, job: str, seed: int, for_s: float) -> dict[str, Any]:
     rig = kit(config.job).emulated_rig(config, rng)
     endings: list[str] = []
     with contextlib.ExitStack() as stack:
-        stack.enter_context(on_ending_signal(endings.append))
         stack.enter_context(background_log())
+        stack.enter_context(on_ending_signal(endings.append))
         servers: list[Terminal | Stream] = [
             stack.enter_context(_terminal(device, ready_path, section))
             for section, device in emulators(config, rig).items()

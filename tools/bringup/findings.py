@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from trundle.controller.navigate.site import Mounting
 from trundle.controller.navigate.view import clearance_px
+from trundle.controller.reflex.stuck_sensors import cliff_sensor_names
 from trundle.controller.sweep.job import LOW_BATTERY
 from trundle.hal.interfaces import Frame, RobotReading
 from trundle.tools.config import Config
-from trundle.tools.drivers.registry import CameraSection
+from trundle.tools.drivers.registry import LONGEST_STALE_S, CameraSection, is_own
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 STILL_M = 0.01  # encoders that count more than this, with the motors off, are not to be trusted
@@ -33,12 +34,12 @@ def judge_pace(device: str, rate_hz: float, gap_s: float, stale_s: float) -> Fin
     rate = f"{rate_hz:.0f} readings a second"
     if gap_s <= stale_s:
         return Finding(device, OK, f"answers, with {rate}")
-    return Finding(
-        device,
-        FAIL,
-        f"It sent nothing new for {gap_s * 1000:.0f} ms, and a run faults after {stale_s * 1000:.0f}. "
-        f"Check its cable and power; if it is merely slow ({rate}), raise stale_s in [{device}].",
+    remedy = f"Check its cable and power; if it is merely slow ({rate}), "
+    remedy += (
+        f"raise stale_s in [{device}]" if gap_s < LONGEST_STALE_S else "make it faster: no stale_s is so long"
     )
+    gap = f"It sent nothing new for {gap_s * 1000:.0f} ms, and a run faults after {stale_s * 1000:.0f}"
+    return Finding(device, FAIL, f"{gap}. {remedy}.")
 
 
 def judge_sensors(config: Config, readings: Sequence[RobotReading]) -> Iterator[Finding]:
@@ -54,13 +55,22 @@ def judge_sensors(config: Config, readings: Sequence[RobotReading]) -> Iterator[
             counted = f"They counted {left_m:+.2f} m on the left and {right_m:+.2f} m on the right"
             yield Finding("encoders", WARN, f"{counted}. Unless you pushed the robot, check their wiring.")
     elif sweeps:
-        yield Finding("encoders", FAIL, "Sweeping needs wheel encoders. Set counts_per_m in [robot].")
+        remedy = (
+            "Have its driver report wheels_m"
+            if is_own(config.robot.driver)
+            else "Set counts_per_m in [robot]"
+        )
+        yield Finding("encoders", FAIL, f"Sweeping needs wheel encoders. {remedy}.")
     bumps = [reading.around.bumps for reading in readings]
     if sweeps or any(map(any, bumps)):
-        remedy = "Move the robot clear of things; if it is, check the switches and their polarity"
+        remedy = "Move the robot clear of things; if it is, " + (
+            "tap the bumper free"
+            if config.robot.driver == "roomba"
+            else "check the switches and their polarity"
+        )
         yield _switches("bumper", bumps, ("left", "right"), "pressed", remedy)
     if cliffs := [reading.around.cliffs for reading in readings if reading.around.cliffs]:
-        names = [f"sensor {number + 1}" for number in range(len(cliffs[0]))]
+        names = cliff_sensor_names((True,) * len(cliffs[0]))
         remedy = "Move the robot from the edge or off black carpet, and wipe the sensors"
         yield _switches("cliff sensors", cliffs, names, "over a drop", remedy)
     if ranges := [reading.around.ranges_m for reading in readings if reading.around.ranges_m]:
@@ -104,7 +114,7 @@ def judge_marker(camera: CameraSection, frames: Sequence[Frame]) -> Finding:
 def _switches(
     check: str, rows: Sequence[Sequence[bool]], names: Sequence[str], state: str, remedy: str
 ) -> Finding:
-    columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+    columns = dict(zip(names, zip(*rows, strict=True), strict=False))
     if stuck := [name for name, column in columns.items() if all(column)]:
         return Finding(check, FAIL, f"Always {state}: {', '.join(stuck)}. {remedy}.")
     if worked := [name for name, column in columns.items() if any(column)]:

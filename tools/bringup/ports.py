@@ -1,5 +1,6 @@
 """The serial ports and cameras of this computer, found without opening any."""
 
+import getpass
 import grp
 import os
 import shlex
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from serial.tools.list_ports import comports
+
+from trundle.hal.port import windows_name
 
 DEV = Path("/dev")
 VIDEO_CLASS = Path("/sys/class/video4linux")
@@ -56,6 +59,8 @@ def access_problem(name: str) -> str | None:
     try:
         status = os.stat(name)
     except OSError as error:
+        if remedy := windows_name(name):
+            return f"{remedy}."
         return f"cannot be found ({error.strerror}). Check its cable, and take its name from trundle ports."
     if not stat.S_ISCHR(status.st_mode):
         return "is not a device. Take its name from trundle ports."
@@ -63,6 +68,8 @@ def access_problem(name: str) -> str | None:
         return None
     groups = {group.gr_gid: group.gr_name for group in grp.getgrall() if group.gr_gid}
     if status.st_gid in groups and status.st_mode & 0o060 == 0o060:
+        if getpass.getuser() in grp.getgrgid(status.st_gid).gr_mem:
+            return f"belongs to {groups[status.st_gid]}, a group that you have just joined. Log in again."
         join = f"sudo usermod -aG {shlex.quote(groups[status.st_gid])} $USER"
         return f"may not be opened by this user. Run `{join}`, and log in again."
     return "may be opened only by its owner. Give it to the dialout group with a udev rule."

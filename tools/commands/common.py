@@ -7,8 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from trundle.hal.addresses import without_secrets
 from trundle.hal.errors import BadInput
 
+_GUESSES = ("estimated_coverage",)  # a person would take them for measurements
 MAX_EPISODES = 10_000_000
 
 
@@ -61,6 +63,7 @@ def show(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(report))
         return
+    report = {key: value for key, value in report.items() if key not in _GUESSES}
     width = max(map(len, report))
     for key, value in report.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
@@ -81,6 +84,7 @@ def _text(value: Any) -> str:
     return "-" if value in (None, {}, [], ()) else printable(str(value))
 
 
-def printable(text: str) -> str:
-    """Text from a file or a device must not move the cursor, or begin a new line."""
+def printable(text: str, *, secret: bool = False) -> str:
+    """Text from a file or a device must not move the cursor, begin a new line, or show a password."""
+    text = text if secret else without_secrets(text)
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -26,7 +26,10 @@ DEMO_PICTURE = Path("trundle-navigate.png")
 DEMO_TRIPS = 6
 
 Lens = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A lens file, in place of the reference mirror.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="A lens as JSON (docs/navigation.md), in place of the reference mirror."
+    ),
 ]
 Height = Annotated[
     float | None,

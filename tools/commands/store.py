@@ -107,7 +107,7 @@ def _show_briefly(path: Path, image: "Image", as_json: bool) -> None:
 
     _warn_of_damage(path, image)
     report = describe_image(image)
-    show({"image": str(path), **{key: report[key] for key in _BRIEF}}, as_json)
+    show({"image": str(path), **{key: report[key] for key in _BRIEF}, "exported": image.exported}, as_json)
 
 
 def _warn_of_damage(path: Path, image: "Image") -> None:

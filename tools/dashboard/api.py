@@ -1,5 +1,6 @@
 """The HTTP API. Whatever may wait runs on a thread, so that nothing stands in the way of a stop."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable
@@ -17,13 +18,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from trundle.controller.orders import Order, Pixel
+from trundle.controller.orders import HALTS, Order, Pixel
 from trundle.controller.store.policy import MAX_POLICY_BYTES, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.tools.commands.common import printable
 from trundle.tools.dashboard.access import Access
 from trundle.tools.dashboard.board import Board
 from trundle.tools.dashboard.floor import describe_floor
+from trundle.tools.dashboard.last_order import LastOrder
 from trundle.tools.dashboard.messages import News
 from trundle.tools.dashboard.shared import Shared
 from trundle.tools.dashboard.shelf import SOURCE, Busy, Shelf
@@ -34,7 +36,7 @@ PAGE = Path(__file__).with_name("page")
 JSON = "application/json"
 SILENT_S = 2.0
 OLDEST_VIEW_S = 3.0
-HALTS = ("stop", "pause")
+CATCH_UP_S = 0.002
 
 
 class _Order(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,8 +55,8 @@ class _Order(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("keep_out takes polygons_px, and the other orders do not")
 
 
-def make_app(board: Board) -> ASGIApp:
-    api = _Api(board)
+def make_app(board: Board, last_order: LastOrder) -> ASGIApp:
+    api = _Api(board, last_order)
     routes = [
         Route("/api/status", api.status),
         Route("/api/orders", api.order, methods=["POST"]),
@@ -79,7 +81,8 @@ def make_app(board: Board) -> ASGIApp:
 
 
 class _Api:
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Board, last_order: LastOrder) -> None:
+        self._last_order = last_order
         self._board, self._shelf = board, Shelf(board)
         self._halted_s = -math.inf
         self._floor, self._learning = (
@@ -88,7 +91,9 @@ class _Api:
         )
 
     async def status(self, request: Request) -> Response:
-        board, news = self._board, self._news()
+        board, since = self._board, self._last_order.tick
+        while (news := self._news()).status["ticks"] < since:
+            await asyncio.sleep(CATCH_UP_S)
         floor = news.scene.get("floor")
         return _json(
             {

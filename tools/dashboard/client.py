@@ -28,6 +28,7 @@ class _Changed(msgspec.Struct):
     trial: dict[str, Any] | None
     fallback: dict[str, Any] | None
     in_use: bool
+    exported: list[str] = []
 
 
 class _Refusal(msgspec.Struct):

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from trundle.controller.core import Inputs, Outputs
+from trundle.tools.dashboard.last_order import LastOrder
 from trundle.tools.dashboard.messages import Learned, Message, News, Picture
 from trundle.tools.running.link_health import LinkHealth
 from trundle.tools.running.runner import Watched
@@ -23,7 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class Feed:
-    def __init__(self, run: Watched) -> None:
+    def __init__(self, run: Watched, last_order: LastOrder) -> None:
+        self._last_order = last_order
         self._run, self._links = run, LinkHealth(run.config)
         self._every_s: dict[Callable[[float], Message | None], float] = {
             self._learned: POLICY_EVERY_S,
@@ -38,6 +40,8 @@ class Feed:
 
     def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
         self._links.note(inputs)
+        if any(order.verb != "status" for order in inputs.orders):
+            self._last_order.tick, self._due_s[self._news] = self._run.status()["ticks"], -math.inf
         copy = min(self._due_s, key=self._due_s.__getitem__)  # at most one on any tick
         if inputs.now_s >= self._due_s[copy]:
             began_s = time.thread_time()

@@ -18,6 +18,7 @@ from multiprocessing import Pipe
 from trundle.hal.errors import BadInput
 from trundle.tools.dashboard import TOKEN_VARIABLE
 from trundle.tools.dashboard.feed import Feed
+from trundle.tools.dashboard.last_order import LastOrder, new_descriptor
 from trundle.tools.dashboard.messages import Setup
 from trundle.tools.running.runner import Onlooker, Watched, Watcher
 
@@ -48,7 +49,7 @@ def reserve(lan: bool, port: int | None) -> Iterator[Onlooker]:
             for host in _own_addresses() if lan else [LOOPBACK]:
                 # A token that outlasts the run is kept out of the logs.
                 ending = f" (the token is {TOKEN_VARIABLE})" if chosen else f"#token={token}"
-                log.info("Dashboard: http://%s:%d/%s", host, bound_port, ending)
+                log.info("Dashboard: http://%s:%d/%s", host, bound_port, ending, extra={"secret": True})
             yield feed.after_tick
 
     with _listen(EVERY_ADDRESS if lan else LOOPBACK, port) as listener:
@@ -70,8 +71,9 @@ def _listen(host: str, port: int | None) -> socket.socket:
 def _serving(listener: socket.socket, setup: Setup, run: Watched) -> Iterator[Feed]:
     """The server ends when the pipe closes, so it cannot outlive a controller that is killed."""
     theirs, ours = Pipe(duplex=False)
-    with theirs, listener:
-        descriptors = theirs.fileno(), listener.fileno()
+    with theirs, listener, open(new_descriptor()) as shared:
+        descriptors = theirs.fileno(), listener.fileno(), shared.fileno()
+        feed = Feed(run, LastOrder(shared.fileno()))
         server = subprocess.Popen(
             [*COMMAND, *map(str, descriptors)],
             pass_fds=descriptors,
@@ -81,7 +83,6 @@ def _serving(listener: socket.socket, setup: Setup, run: Watched) -> Iterator[Fe
             start_new_session=True,  # out of reach of Ctrl-C
         )
         ours.send(setup)
-    feed = Feed(run)
     sender = threading.Thread(target=feed.send_until_closed, args=(ours,), name="dashboard", daemon=True)
     sender.start()
     with ours, server:

@@ -1,4 +1,4 @@
-"""The dashboard's process. Its arguments are two descriptors: the controller's pipe, and the socket."""
+"""The dashboard's process. Its arguments are descriptors: the controller's pipe, the socket, a LastOrder."""
 
 import asyncio
 import os
@@ -9,6 +9,7 @@ import traceback
 from multiprocessing.connection import Connection
 
 from trundle.tools.dashboard.board import Board
+from trundle.tools.dashboard.last_order import LastOrder
 
 NICENESS = 5  # where cores are few, the tick goes first
 
@@ -29,7 +30,7 @@ def main() -> None:
 
     asyncio.run(run_in_threadpool(int))  # its first use imports much, and must not be a stop
     config = uvicorn.Config(
-        make_app(board),
+        make_app(board, LastOrder(int(sys.argv[3]))),
         log_level="error",
         lifespan="off",
         ws="none",

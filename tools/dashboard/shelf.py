@@ -75,7 +75,7 @@ class Shelf:
             raise Busy(f"The robot is {state}, and its policy changes only while it is idle. Stop it first.")
         with open_image(self._flash, write=True) as image:
             change(image)
-            report = describe_image(image)
+            report = describe_image(image) | {"exported": image.exported}
         del report["site"]
         give_up_s, wanted = time.monotonic() + CHANGE_OVER_S, (report["table_sha256"], report["updates"])
         while not (in_use := self._identity() == wanted) and time.monotonic() < give_up_s:

@@ -55,7 +55,7 @@ class RobotKeys(RobotSection, frozen=True, kw_only=True):
 def open_robot(keys: RobotKeys, make_port: PortMaker) -> ArduinoBridge:
     port, open_loop = make_port(keys.port, keys.baud), OpenLoop(keys.top_speed_m_s, keys.start_pwm)
     if keys.counts_per_m:
-        closed_loop = ClosedLoop(keys.counts_per_m)
+        closed_loop = ClosedLoop(keys.counts_per_m, keys.start_pwm)
         return ArduinoBridge(port, keys.wheel_base_m, closed_loop, open_loop, keys.wiring, keys.baud)
     return ArduinoBridge(port, keys.wheel_base_m, open_loop, baud=keys.baud)
 
@@ -65,4 +65,4 @@ def emulate_robot(keys: RobotKeys, chassis: Chassis) -> ArduinoEmulator:
     board = Board(keys.wheel_base_m, keys.counts_per_m or 0.0, signs, keys.top_speed_m_s, keys.start_pwm)
     board.read_pin, board.switch_pins = sensor_pins(keys.wiring, chassis.feel), keys.bump_pins
     board.baud = keys.baud
-    return ArduinoEmulator(board, chassis.move)
+    return ArduinoEmulator(board, lambda *motion: chassis.move(*motion))

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from trundle.hal.errors import BadInput, DeviceError
-from trundle.hal.interfaces import Drive, Frame, RobotReading
+from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
+from trundle.hal.serial_device import SerialDevice
+from trundle.tools.drivers.own_guardian import OwnGuardian
 from trundle.tools.files import naming, require_plain
 
 
@@ -32,7 +34,19 @@ class OwnDriver:
         self.EMULATED_SIZE_PX = getattr(self._module, "EMULATED_SIZE_PX", (640, 480))
 
     def open_robot(self, keys: Any, make_port: Any) -> "_Device":
-        return _Device(self._path, self._call("open_robot", keys, make_port), RobotReading)
+        guardian = None
+        if stop := getattr(self._module, "stop_robot", None):
+            self._check_arguments(stop, [keys], {})  # now, and not when it is needed
+            guardian = OwnGuardian(keys)
+        try:
+            return _Device(self._path, self._call("open_robot", keys, make_port), RobotReading, guardian)
+        except BaseException:
+            if guardian:
+                guardian.dismiss(stopped=True)
+            raise
+
+    def stop_robot(self, keys: Any) -> None:
+        self._module.stop_robot(keys)
 
     def open_camera(self, keys: Any, make_port: Any) -> "_Device":
         return _Device(self._path, self._call("open_camera", keys, make_port), Frame)
@@ -49,26 +63,42 @@ class OwnDriver:
         if not callable(function):
             raise BadInput(f"{self._path} has no function {name}. Add one, as docs/python.md shows.")
         options = keys.options if name.startswith("open_") else {}
-        try:
-            inspect.signature(function).bind(keys, second, **options)
-        except TypeError as error:
-            raise BadInput(f"{self._path}: {name}: {error}. Check `options` in the config.") from error
+        self._check_arguments(function, [keys, second], options)
         with _blaming(self._path, BadInput):
             return function(keys, second, **options)
+
+    def _check_arguments(self, function: Any, arguments: list[Any], options: dict[str, Any]) -> None:
+        try:
+            inspect.signature(function).bind(*arguments, **options)
+        except TypeError as error:
+            name, remedy = (
+                getattr(function, "__name__", function),
+                "its arguments, and `options` in the config",
+            )
+            raise BadInput(f"{self._path}: {name}: {error}. Check {remedy}.") from error
 
 
 class _Device:
     """An exception becomes a fault, and the device goes on being told to stop."""
 
-    def __init__(self, path: Path, device: Any, reading: type[RobotReading | Frame]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        device: Any,
+        reading: type[RobotReading | Frame],
+        guardian: OwnGuardian | None = None,
+    ) -> None:
         for method in ("poll", "drive", "close") if reading is RobotReading else ("poll", "close"):
             if not hasattr(device, method):
                 raise BadInput(
                     f"{path}: the device that it returns has no method {method}. See docs/python.md."
                 )
-        self._path, self._device, self._reading = path, device, reading
+        self._path, self._device, self._reading, self._guardian = path, device, reading, guardian
+        self.guarded = bool(guardian or (isinstance(device, SerialDevice) and device.last_words()))
 
     def poll(self, now_s: float) -> Any:
+        if self._guardian:
+            self._guardian.beat(lambda: self.drive(STOP, now_s))
         with _blaming(self._path, DeviceError):
             found = self._device.poll(now_s)
         if found is not None and not (isinstance(found, self._reading) and found.at_s <= now_s):
@@ -80,12 +110,20 @@ class _Device:
         return found
 
     def drive(self, drive: Drive, now_s: float) -> None:
+        if self._guardian and self._guardian.lapsed:  # a command from before a freeze must not go out
+            drive = STOP
         with _blaming(self._path, DeviceError):
             self._device.drive(drive, now_s)
 
     def close(self) -> None:
-        with _blaming(self._path, DeviceError):
-            self._device.close()
+        stopped = False
+        try:
+            with _blaming(self._path, DeviceError):
+                self._device.close()
+            stopped = True
+        finally:
+            if self._guardian:
+                self._guardian.dismiss(stopped=stopped)
 
 
 @contextlib.contextmanager

@@ -28,7 +28,8 @@ PortMaker = Callable[[str, int], Port]  # from a name and a baud
 Location = Annotated[str, Meta(min_length=1, pattern="^[^\x00]*$")]
 Baud = Annotated[int, Meta(ge=300, le=4_000_000)]
 WheelBase = Annotated[float, Meta(ge=0.03, le=2.0)]
-StaleSeconds = Annotated[float, Meta(ge=0.1, le=2.0)]
+LONGEST_STALE_S = 2.0
+StaleSeconds = Annotated[float, Meta(ge=0.1, le=LONGEST_STALE_S)]
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):

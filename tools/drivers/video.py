@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 from numpy.random import Generator
 
+from trundle.hal.addresses import public_name
 from trundle.hal.video.driver import VideoCamera
 from trundle.hal.video.marker import COLOURS, PRINTED_SIDE_M, parse_marker
 from trundle.hal.video.messages import MAX_SIDE_PX, Disc, Settings
 from trundle.hal.video.opencv import require_opencv
-from trundle.hal.video.source import parse_source, public_name
+from trundle.hal.video.source import parse_source
 from trundle.tools.drivers.registry import CameraSection, Location, PortMaker
 
 if TYPE_CHECKING:

@@ -26,11 +26,13 @@ _MASKS = list(ALLOWED.astype(np.int8)[np.unravel_index(np.arange(steering.STATES
 class NavigateEnv(TableEnv):
     """One trip to a random target. A step lasts until the state changes, and a second at most."""
 
-    def __init__(self, lens: str | Path | None = None, height_m: float | None = None) -> None:
+    def __init__(
+        self, lens: str | Path | None = None, height_m: float | None = None, render_mode: str | None = None
+    ) -> None:
         if height_m is not None and not 0.5 <= height_m <= 6.0:
             raise BadInput(f"height_m is {height_m}, and must be from 0.5 to 6.")
         stage = Stage(Path(lens) if lens else None, height_m)
-        super().__init__(methods.blank_policy("default"), stage.describe())
+        super().__init__(methods.blank_policy("default"), stage.describe(), render_mode)
         self._stage_world = stage.world("default")
         self._factory = factory_policy(methods.JOB)
         self._rng: np.random.Generator | None = None

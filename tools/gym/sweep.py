@@ -30,6 +30,7 @@ class SweepEnv(TableEnv):
         odometry: OdometryName = "exact",
         map: str | Path | None = None,
         room_m: float | None = None,
+        render_mode: str | None = None,
     ) -> None:
         for name, known in ((robot, get_args(RobotName)), (odometry, get_args(OdometryName))):
             if name not in known:
@@ -37,7 +38,7 @@ class SweepEnv(TableEnv):
         if room_m is not None and not 1.5 <= room_m <= 40.0:
             raise BadInput(f"room_m is {room_m}, and must be from 1.5 to 40.")
         choices = Choices(robot, odometry, Path(map) if map else None, room_m)
-        super().__init__(methods.blank_policy("default"), choices.describe())
+        super().__init__(methods.blank_policy("default"), choices.describe(), render_mode)
         self._stage = choices.stage()[0]
         self._state = 0
 

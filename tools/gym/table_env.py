@@ -19,8 +19,10 @@ Step = tuple[int, float, bool, bool, dict[str, Any]]
 
 
 class TableEnv(gymnasium.Env[int, int]):
-    def __init__(self, blank: Policy, world: dict[str, Any]) -> None:
+    def __init__(self, blank: Policy, world: dict[str, Any], render_mode: str | None) -> None:
         """`world` describes it, for the policies that are saved."""
+        if render_mode is not None:
+            raise BadInput(f"It cannot be drawn as {render_mode!r}. Leave out render_mode.")
         self._blank, self._world = blank, world
         self._states, self._actions = blank.table.shape
         self.observation_space = gymnasium.spaces.Discrete(self._states)  # type: ignore[assignment]

@@ -17,7 +17,8 @@ _SLACK_M = 0.005
 class Puppet:
     """Its hazard filter counts the distance that was ordered, which needs no sensor to work."""
 
-    updates = 0
+    by_touch = True  # so that it hears of a bump at once, and fails the test
+    updates = queued = 0
 
     def __init__(self) -> None:
         self.command = NO_COMMAND

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 from msgspec import Meta
 from numpy.random import Generator
 
@@ -56,9 +57,13 @@ def make_job(config: "Config", policy: Policy, site: dict[str, Any], rng: Genera
     if config.camera.driver == SIM:
         from trundle.tools.navigate.rig import mirror_world
 
-        ring = Mounting.of(mirror_world(ring).fov).ring
-        if SITE_KEY in site:  # a simulated robot begins each run at the same spot, wherever it was left
-            site = site | {SITE_KEY: site[SITE_KEY] | {"parked_px": None}}
+        view = mirror_world(ring).fov
+        ring, stored = Mounting.of(view).ring, site.get(SITE_KEY, {})
+        site = {key: value for key, value in site.items() if key != SITE_KEY}
+        if stored.get("view", {}) | {"mirrored": True} == msgspec.to_builtins(
+            view
+        ):  # and not a real camera's
+            site[SITE_KEY] = stored | {"parked_px": None}  # it begins each run at the same spot
     mounting = Mounting(ring, config.job_keys.keep_outs, config.job_keys.body_radius_m, config.limits)
     return Navigate(policy, site, mounting, rng, "online" if config.learning.online else "frozen")
 

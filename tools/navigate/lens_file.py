@@ -17,6 +17,10 @@ from trundle.tools.files import read_text
 from trundle.tools.strict import convert
 
 Pixels = Annotated[float, Meta(ge=0, le=20_000)]
+FORMAT = (
+    "A lens file is JSON with width, height, centre, inner_radius, outer_radius, mirrored, and a table of "
+    "[pixel radius, degrees] rows: see docs/navigation.md."
+)
 ROOM_UNITS = 25.0  # somewhere in the view must be this far from every edge
 
 
@@ -34,8 +38,11 @@ def load_lens(path: Path, height_m: float) -> World:
     try:
         data = json.loads(read_text(path))  # whose errors give the line
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not a lens file: {error}.") from error
-    lens = convert(data, _LensFile, str(path))
+        raise BadInput(f"{path} is not a lens file: {error}. {FORMAT}") from error
+    try:
+        lens = convert(data, _LensFile, str(path))
+    except BadInput as error:
+        raise BadInput(f"{error} {FORMAT}") from error
     radii_px, angles_deg = np.array(sorted(set(lens.table))).T
     if len(radii_px) < 2 or (np.diff(radii_px) <= 0).any() or (np.diff(angles_deg) <= 0).any():
         raise BadInput(f"{path}: in `table`, the degrees must rise with the pixel radius.")

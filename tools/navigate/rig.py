@@ -10,6 +10,7 @@ from trundle.sim.body import move
 from trundle.sim.navigate.hal import Scene, SimCamera, SimRobot
 from trundle.sim.navigate.lens import project, unified
 from trundle.sim.navigate.scoring import in_view, park
+from trundle.sim.navigate.stairwell import Stairwell
 from trundle.sim.navigate.world import Conditions, World, reference, sight, through_ring
 from trundle.tools.drivers.registry import CameraSection, camera_driver
 
@@ -50,12 +51,16 @@ class OpenFloor:
             world = world._replace(lens=unified(0.0, view.outer_px, CORNER_DEG, HEIGHT_M))
         park(world)
         self.world, self._rng = world, rng
+        self.stairwell: Stairwell | None = None
+        self.fell = False
 
     def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
-        return move(self.world.body, speed_m_s, turn_rad_s, elapsed_s)
+        counted = move(self.world.body, speed_m_s, turn_rad_s, elapsed_s)
+        self.fell |= self.stairwell is not None and self.stairwell.has_dropped(self.world.body)
+        return counted
 
     def feel(self) -> Surroundings:
-        return Surroundings()
+        return self.stairwell.feel(self.world.body) if self.stairwell else Surroundings()
 
     def look(self) -> Sighting | None:
         return Sighting(*sight(self.world, self._rng)) if in_view(self.world) else None
@@ -67,4 +72,5 @@ class OpenFloor:
             "pose": {"x_m": body.x_m, "y_m": body.y_m, "heading_rad": body.heading_rad},
             "speed_m_s": body.speed_m_s,
             "turn_rad_s": body.turn_rad_s,
+            "fell": self.fell,
         }

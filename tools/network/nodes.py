@@ -19,6 +19,7 @@ from trundle.hal.zenoh_network import Credentials, ZenohNetwork
 from trundle.tools.config import Config
 from trundle.tools.navigate.kit import make_job
 from trundle.tools.network.keys import NetworkSection
+from trundle.tools.network.own_site import own_certificates
 from trundle.tools.store.policies import factory_policy
 
 
@@ -42,8 +43,8 @@ def open_network(config: Config) -> Iterator[ZenohNetwork]:
 
 
 def connect(keys: NetworkSection, addresses: Sequence[str], *, listen: bool = False) -> ZenohNetwork:
-    files = keys.files()
-    for path in files or ():
+    files = keys.files() or own_certificates()
+    for path in files:
         if not os.access(path, os.R_OK):
             raise BadInput(f"{path} cannot be read. Make it with trundle network certify, and copy it here.")
-    return ZenohNetwork(keys.address, files and Credentials(*files), addresses, listen=listen)
+    return ZenohNetwork(keys.address, Credentials(*files), addresses, listen=listen)

@@ -23,7 +23,7 @@ from trundle.controller.core import Controller
 from trundle.controller.states import State, StateMachine
 
 MAX_BYTES = 512 * 1024 * 1024
-_HOMES = ("trundle.controller.", "trundle.hal.interfaces", "trundle.hal.wheels")
+_HOMES = ("trundle.controller.", "trundle.hal.interfaces", "trundle.hal.odometer", "trundle.hal.wheels")
 _SCALARS = {types.NoneType, bool, float, str, bytes}
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}
 

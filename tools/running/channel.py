@@ -1,28 +1,29 @@
 """The local socket on which a running controller takes orders: a line of JSON each way."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import socket
 import socketserver
-import stat
+import struct
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from trundle.controller.orders import Answer, Order
+from trundle.controller.orders import HALTS, MAY_BE_MOVING, Answer, Order
 from trundle.hal.errors import BadInput
-from trundle.tools.files import naming
 
 MAX_ORDER_BYTES = 4096
-PATIENCE_S = 2.0
+EVIDENCE_S = 2.0  # for a robot to come to rest, or a save to be written
+PATIENCE_S = EVIDENCE_S + 1.0
 ORDER_TTL_S = 1.0  # less than the patience: once a sender has given up, its order cannot start the robot
+_PEER = struct.Struct("iII")  # process, user and group
 
 # Orders from every source, each with the place for its answer if anyone waits for one.
 OrderQueue = deque[tuple[Order, Future[Answer] | None]]
@@ -37,27 +38,19 @@ def to_json(content: object) -> bytes:
     return msgspec.json.encode(content, enc_hook=lambda array: array.tolist())
 
 
-def socket_path(config_path: Path) -> Path:
+def socket_name(config_path: Path) -> str:
     """Named after the config's path, not its contents, so that stop works while it is being edited."""
-    return _private_file(config_path, ".sock")
+    return _abstract_name(config_path, f"orders-{os.getuid()}")
 
 
 @contextlib.contextmanager
 def claim(path: Path) -> Iterator[None]:
     """Be the only controller that uses this config or image. The claim ends with the process."""
-    lock_path = _private_file(path, ".lock")
-    with contextlib.ExitStack() as stack:
-        with naming(lock_path):
-            lock = stack.enter_context(lock_path.open("w"))
-            folder = os.open(lock_path.parent, os.O_RDONLY)
-        stack.callback(os.close, folder)
-        fcntl.flock(folder, fcntl.LOCK_SH)  # systemd clears old files out of /tmp, but not of a locked folder
+    with socket.socket(socket.AF_UNIX) as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise BadInput(
-                f"{path} is busy: another trundle run is using it. Stop that one first."
-            ) from error
+            lock.bind(_abstract_name(path, "lock"))
+        except OSError as error:
+            raise _busy(path) from error
         yield
 
 
@@ -75,38 +68,43 @@ def listen(config_path: Path, queue: OrderQueue) -> Iterator[None]:
         daemon_threads = True
         request_queue_size = 128  # a full backlog would turn a stop away
 
-    path = socket_path(config_path)
+        def verify_request(self, request: Any, client_address: Any) -> bool:
+            return _is_own_user(request)
+
     with claim(config_path):
-        path.unlink(missing_ok=True)  # left by a controller that was killed
-        with naming(path):
-            server = Server(str(path), Handler)
+        try:
+            server = Server(socket_name(config_path), Handler)
+        except OSError as error:
+            raise _busy(config_path) from error
         with server:
-            path.chmod(0o600)
             threading.Thread(target=server.serve_forever, args=(0.1,), name="orders", daemon=True).start()
             try:
                 yield
             finally:
-                path.unlink(missing_ok=True)
                 server.shutdown()
 
 
 def send(config_path: Path, order: Order) -> Answer:
-    """Returns once a tick has carried the order out, and has told the motors."""
+    """Returns once the order has had its effect. Raises NoAnswer unless there is evidence of that."""
     order = msgspec.structs.replace(order, expires_s=time.monotonic() + ORDER_TTL_S)
+    halt = order.verb in HALTS
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(PATIENCE_S)
         try:
-            connection.connect(str(socket_path(config_path)))
+            connection.connect(socket_name(config_path))
+            if not _is_own_user(connection):
+                raise ConnectionRefusedError
             connection.sendall(msgspec.json.encode(order) + b"\n")
-            return msgspec.json.decode(connection.makefile("rb").readline(), type=Answer)
-        except (FileNotFoundError, ConnectionRefusedError) as error:
-            raise NoAnswer(
-                f"No controller of yours is running {config_path}. Start one with trundle run."
-            ) from error
+            answer = msgspec.json.decode(connection.makefile("rb").readline(), type=Answer)
+        except ConnectionRefusedError as error:
+            remedy = "If the robot is moving, cut its power." if halt else "Start one with trundle run."
+            raise NoAnswer(f"No controller of yours is running {config_path}. {remedy}") from error
         except (OSError, msgspec.DecodeError) as error:
-            raise NoAnswer(
-                f"The controller of {config_path} did not confirm the order. Check on the robot."
-            ) from error
+            remedy = MAY_BE_MOVING if halt else "Check on the robot."
+            raise NoAnswer(f"The controller of {config_path} did not confirm the order. {remedy}") from error
+    if answer.doubt:
+        raise NoAnswer(answer.doubt)
+    return answer
 
 
 def _answer(line: bytes, queue: OrderQueue) -> Answer:
@@ -119,12 +117,16 @@ def _answer(line: bytes, queue: OrderQueue) -> Answer:
     return answer.result(PATIENCE_S)
 
 
-def _private_file(path: Path, suffix: str) -> Path:
-    # Not TMPDIR or XDG_RUNTIME_DIR: a service and a shell see different ones, and must meet.
-    folder = Path(f"/tmp/trundle-{os.getuid()}")
-    with naming(folder):
-        folder.mkdir(mode=0o700, exist_ok=True)
-        found = folder.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise BadInput(f"{folder} is open to other users, so orders would not be private. Remove it.")
-    return folder / (hashlib.sha256(os.path.realpath(bytes(path))).hexdigest()[:24] + suffix)
+def _abstract_name(path: Path, use: str) -> str:
+    """Linux keeps such a socket outside the file system, where no clean-up can remove it."""
+    return f"\0trundle-{use}-{hashlib.sha256(os.path.realpath(bytes(path))).hexdigest()[:32]}"
+
+
+def _is_own_user(connection: socket.socket) -> bool:
+    """An abstract socket has no permissions, so each end asks the kernel who the other is."""
+    _, user, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
+    return bool(user == os.geteuid())
+
+
+def _busy(path: Path) -> BadInput:
+    return BadInput(f"{path} is busy: another trundle run is using it. Stop that one first.")

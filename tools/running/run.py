@@ -13,12 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from trundle.controller.core import Controller, Inputs, Outputs
-from trundle.controller.orders import Order
+from trundle.controller.orders import MAY_BE_MOVING, Order
 from trundle.controller.states import BUSY, State
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.network import Network
 from trundle.tools.config import Config, parse_config, read_toml
+from trundle.tools.drivers.registry import SIM
 from trundle.tools.jobs import kit
 from trundle.tools.recording.recorder import Recorder, Tape
 from trundle.tools.running.channel import OrderQueue, claim, listen
@@ -29,6 +30,7 @@ from trundle.tools.running.systemd import notifying
 from trundle.tools.running.wiring import Ending, make_controller
 from trundle.tools.store.keeper import Keeper
 from trundle.tools.store.policies import factory_policy
+from trundle.tools.store.simulated import image_to_simulate_on, refresh_copy, site_for_run
 
 SWITCH_THREADS_S = 0.0005  # the tick waits this long for a busy thread, after each of its system calls
 
@@ -46,19 +48,27 @@ def run(
     return_freed_memory()
     data = read_toml(config_path)
     config = parse_config(data, config_path)
+    simulated, given_flash = config.robot.driver == SIM, config.flash
+    if simulated:
+        config = config._replace(flash=image_to_simulate_on(given_flash))
     fault_path = config.flash.with_suffix(".fault.mcap")
-    if tape and os.path.realpath(tape.path) in map(os.path.realpath, (config_path, config.flash, fault_path)):
+    if tape and os.path.realpath(tape.path) in map(
+        os.path.realpath, (config_path, given_flash, config.flash, fault_path)
+    ):
         raise BadInput(f"{tape.path} has another use in this run. Record to another file.")
     queue: OrderQueue = OrderQueue()
     with contextlib.ExitStack() as stack:
-        stack.enter_context(on_ending_signal(lambda name: queue.append((Order("shut_down", name), None))))
         stack.enter_context(background_log())
+        stack.enter_context(on_ending_signal(lambda name: queue.append((Order("shut_down", name), None))))
         stack.enter_context(listen(config_path, queue))
         for path in (config.flash, fault_path, *([tape.path] if tape else [])):
             stack.enter_context(claim(path))
+        if config.flash != given_flash:
+            refresh_copy(given_flash, config.flash)
         keeper, seed = _keeper(config), secrets.randbits(128)
-        controller = make_controller(config, keeper.policy, keeper.site, seed)
-        recorder = Recorder(controller, data, keeper.site, keeper.policy, seed, fault_path, tape)
+        site = site_for_run(keeper.site, simulated=simulated)
+        controller = make_controller(config, keeper.policy, site, seed)
+        recorder = Recorder(controller, data, site, keeper.policy, seed, fault_path, tape)
         watchers = [
             recorder.after_tick,
             _keeping(controller, keeper, recorder),
@@ -67,10 +77,10 @@ def run(
         ]
         try:
             with _network(config) as network, _devices(config) as (robot, camera):
-                runner = Runner(controller, robot, camera, queue, for_s, watchers, network)
+                runner = Runner(controller, robot, camera, queue, for_s, watchers, keeper, network)
                 watched = Watched(config_path, config, controller, camera, runner.status)
                 watchers += [stack.enter_context(onlooker(watched)) for onlooker in onlookers]
-                crash = _drive(runner, work, keeper)
+                crash = _drive(runner, work)
             if crash:  # only now, with the robot stopped
                 recorder.crashed(runner.failed_tick, crash)
                 controller.fault = controller.fault or f"Internal error: {crash!r}. Please report it."
@@ -80,6 +90,7 @@ def run(
     left = recorder.fault_file
     problems = [
         controller.fault or runner.undone,
+        MAY_BE_MOVING if controller.standstill.in_doubt and not crash else None,
         _see(left) if left and controller.fault else None,
         *unsaved,
     ]
@@ -118,15 +129,15 @@ def _keeper(config: Config) -> Keeper:
     )
 
 
-def _drive(runner: Runner, work: Sequence[Order], keeper: Keeper) -> Exception | None:
+def _drive(runner: Runner, work: Sequence[Order]) -> Exception | None:
     gc.freeze()  # a full collection of everything imported would cost several ticks on a Pi
     sys.setswitchinterval(SWITCH_THREADS_S)
     try:
         if work:
-            runner.do(work, keeper.create)
+            runner.do(work)
         else:
-            keeper.create().result()
             runner.serve()
+        runner.come_to_rest()
     except BadInput:
         raise
     except Exception as error:  # noqa: BLE001 - a bug of ours: stop, and still save what was learned
@@ -151,10 +162,10 @@ def _see(fault_path: Path) -> str:
 
 def _state_log(controller: Controller, fault_path: Path, *, busy_only: bool) -> Watcher:
     """A run with work ends at rest, and its last line then says why. So it logs only the busy states."""
-    logged, waiting = controller.state, None
+    logged, waiting, warning = controller.state, None, None
 
     def watch(inputs: Inputs, outputs: Outputs) -> None:
-        nonlocal logged, waiting
+        nonlocal logged, waiting, warning
         state = controller.state
         if state is not logged and state is not State.SHUT_DOWN and (state in BUSY or not busy_only):
             failure = controller.failure if logged in BUSY else None
@@ -162,6 +173,8 @@ def _state_log(controller: Controller, fault_path: Path, *, busy_only: bool) -> 
             log.info("%s%s", state, f": {cause}" if cause else "")
         if controller.waiting not in (waiting, None):
             log.info("waiting: %s", controller.waiting)
-        logged, waiting = state, controller.waiting
+        if controller.warning not in (warning, None) and not busy_only:
+            log.warning("%s", controller.warning)
+        logged, waiting, warning = state, controller.waiting, controller.warning
 
     return watch

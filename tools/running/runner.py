@@ -1,14 +1,13 @@
 """Turns a controller's loop: feeds it orders, and shows each tick to whoever watches."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from trundle.controller.core import Controller, Inputs, Outputs
 from trundle.controller.loop import Loop
-from trundle.controller.orders import Answer, Order, Refused
+from trundle.controller.orders import HALTS, Order, Refused
 from trundle.controller.states import BUSY, State
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
@@ -16,7 +15,9 @@ from trundle.hal.guardian import FREEZE_S
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.network import Network
 from trundle.tools.config import Config
-from trundle.tools.running.channel import OrderQueue
+from trundle.tools.running.answers import Answers
+from trundle.tools.running.channel import EVIDENCE_S, OrderQueue
+from trundle.tools.store.keeper import Keeper
 
 TIME_LIMIT = "--for"
 
@@ -67,8 +68,13 @@ class Runner:
         queue: OrderQueue,
         for_s: float,
         watchers: Sequence[Watcher],
+        keeper: Keeper,
         network: Network | None = None,
     ) -> None:
+        self._keeper = keeper
+        self._answers = Answers(
+            controller, self.status, lambda now_s: keeper.save_site(controller.job, now_s)
+        )
         self._watchers = watchers
         self._controller, self._queue = controller, queue
         self._usher = _Usher(controller)
@@ -80,20 +86,21 @@ class Runner:
 
     def serve(self) -> None:
         """Obey orders until one of them, or the time limit, ends the run."""
+        self._keeper.create().result()
         while self._controller.state is not State.SHUT_DOWN:
             self._tick()
 
-    def do(self, work: Sequence[Order], prepare: Callable[[], "Future[None]"]) -> None:
-        """Check the work against the booted devices, and only then `prepare` for it and do it."""
+    def do(self, work: Sequence[Order]) -> None:
+        """Check the work against the booted devices, and only then make the image and do it."""
         controller = self._controller
         if not self._wait_for(lambda: True):
             return
         try:
             for order in work:
-                controller.job.check(order)
+                controller.check(order)
         except Refused as error:
             raise BadInput(str(error)) from error
-        prepared = prepare()
+        prepared = self._keeper.create()
         while self._wait_for(prepared.done):
             prepared.result()
             refusal = self._tick(work)
@@ -103,6 +110,17 @@ class Runner:
             if controller.state is not State.BOOTING:  # a device that went quiet for a moment is waited for
                 self._undone = refusal
                 return
+
+    def come_to_rest(self) -> None:
+        """Tick on until the robot is seen to stand, and every order is answered."""
+        controller = self._controller
+        self._queue.append((Order("shut_down", "the end of the run"), None))
+        state, stopped_by, until_s = self._last_state, self._stopped_by, self._loop.clock.now_s() + EVIDENCE_S
+        while self._answers.pending or (
+            controller.standstill.in_doubt and self._loop.clock.now_s() < until_s
+        ):
+            self._tick()
+        self._last_state, self._stopped_by = state, stopped_by
 
     @property
     def undone(self) -> str | None:
@@ -115,7 +133,12 @@ class Runner:
         return self._usher.inputs if self._usher.inside else None
 
     def status(self) -> dict[str, Any]:
-        return self._controller.status() | {"ticks": self._loop.ticks, "overruns": self._loop.overruns}
+        own = {
+            "flash_error": self._keeper.trouble,
+            "ticks": self._loop.ticks,
+            "overruns": self._loop.overruns,
+        }
+        return self._controller.status() | own
 
     def report(self) -> dict[str, Any]:
         return self.status() | {"state": State.FAULT if self._controller.fault else self._last_state}
@@ -146,13 +169,15 @@ class Runner:
         refusals = outputs.refusals[len(inputs.orders) - len(own_orders) - len(waiting) :]
         # At rest the controller has nothing to stop, but work that has yet to begin must heed these too.
         for order in (*inputs.orders, *outputs.heard):
-            if order.verb in ("stop", "pause", "shut_down"):
+            if order.verb in (*HALTS, "shut_down"):
                 self._stopped_by = order.source
-        for (_, answer), refusal in zip(waiting, refusals[len(own_orders) :], strict=True):
-            if answer:
-                answer.set_result(Answer(refusal, self.status()))
         if self._controller.state is not State.SHUT_DOWN:
             self._last_state = self._controller.state
         for watcher in self._watchers:
             watcher(self._usher.inputs or inputs, outputs)
+        # After the watchers, so that whoever is answered finds none of them behind.
+        for (order, answer), refusal in zip(waiting, refusals[len(own_orders) :], strict=True):
+            if answer:
+                self._answers.owe(order, refusal, answer, inputs.now_s)
+        self._answers.give(inputs.now_s)
         return next(filter(None, refusals[: len(own_orders)]), None)

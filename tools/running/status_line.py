@@ -23,7 +23,6 @@ COLOURS = {"running": 32, "docking": 36, "paused": 33, "booting": 33, "fault": 3
 FIGURES = {
     "position_px": "at {0[0]:.0f},{0[1]:.0f}",
     "in_control": "steered by {}",
-    "estimated_coverage": "{:.0%} swept",
     "driven_m": "{:.0f} m driven",
     "battery": "battery {:.0%}",
     "arrivals": "{} arrived",
@@ -35,7 +34,9 @@ def describe(status: dict[str, Any], links: dict[str, dict[str, Any]]) -> str:
     """The most pressing first, since a narrow terminal cuts off the rest."""
     parts = [
         status["state"],
+        status["warning"],
         status["fault"] or status["waiting"],
+        status["flash_error"],
         *(f"no word from the {name}" for name, link in links.items() if not link["fresh"]),
         *(form.format(status[key]) for key, form in FIGURES.items() if status.get(key) is not None),
         *(f"{name} {link['rate_hz']:.0f} Hz" for name, link in links.items() if link["fresh"]),
@@ -73,7 +74,7 @@ def status_line() -> Iterator[Onlooker]:
             yield watch
         finally:
             lines.put("")
-            writer.join()
+            writer.join(1.0)  # the terminal may be paused, and the run has yet to save
 
     with contextlib.redirect_stderr(terminal):
         yield onlooker

@@ -27,7 +27,7 @@ def notifying(controller: Controller) -> Iterator[Watcher]:
     def watch(inputs: Inputs, outputs: Outputs) -> None:
         nonlocal told_s
         if inputs.now_s - told_s >= NOTIFY_EVERY_S:
-            told_s, cause = inputs.now_s, controller.fault or controller.waiting
+            told_s, cause = inputs.now_s, controller.warning or controller.fault or controller.waiting
             tell(f"READY=1\nWATCHDOG=1\nSTATUS={controller.state}{f': {printable(cause)}' if cause else ''}")
 
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:

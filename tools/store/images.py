@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from trundle.controller.store.image import Image, new_image
 from trundle.controller.store.policy import Policy
 from trundle.hal.flash_file import open_flash
 from trundle.tools.files import naming, require_plain, write_whole
+from trundle.tools.store.dropped import export_dropped
 
 
 @contextlib.contextmanager
@@ -19,7 +21,7 @@ def open_image(path: Path, *, write: bool = False) -> Iterator[Image]:
     with naming(path):
         require_plain(path)
         with open_flash(path, write=write) as flash:
-            yield Image(flash)
+            yield Image(flash, partial(export_dropped, path))
 
 
 def create_image(path: Path, policy: Policy, *, on_trial: bool) -> None:

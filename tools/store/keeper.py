@@ -5,21 +5,23 @@ import json
 import logging
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from trundle.controller.job import Job, Progress
-from trundle.controller.store.image import new_entry
+from trundle.controller.store.image import Image, new_entry
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.tools.files import check_writable
+from trundle.tools.store import wear
 from trundle.tools.store.images import create_image, damage_warning, open_image
 from trundle.tools.store.policies import usable, write_policy
 
 LOOK_EVERY_S = 0.1  # so that an order typed after `trundle flash` already gets the new policy
-URGENT_SAVE_EVERY_S = 5.0  # however often a job asks
+SITE_SAVE_EVERY_S = 5.0  # however often a job asks
+SETTLE_S = 3.0  # at rest, after which the site data holds where the robot stands
 CREDIT_WORTH_A_WRITE = 0.1  # a job may earn a little on every tick
 
 log = logging.getLogger(__name__)
@@ -45,10 +47,13 @@ class Keeper:
         self._saving: Future[None] | None = None
         self._look: Future[tuple[int, Policy] | None] | None = None
         self._due_s: float | None = None
-        self._saved_s = self._looked_s = -math.inf
+        self._site_saved_s = self._looked_s = -math.inf
+        self._site_due_s = self._settled_s = math.inf
+        self._at_rest, self._allowance = True, wear.SiteAllowance()
+        self.trouble: str | None = None  # why the last write failed
         self._credit = 0.0
         # These belong to the worker.
-        self._saved = _mark(0, self.site)
+        self._saved_updates, self._saved_site = 0, _as_text(self.site)
         self._looked_at: tuple[int, int] | None = None
         self._renamed: dict[int, int] = {}  # an image that is made anew gives our policy a new lineage
 
@@ -66,13 +71,7 @@ class Keeper:
             self._submit(self._install, progress.install)
         if at_rest or progress.blame or self._credit >= CREDIT_WORTH_A_WRITE:
             self._pass_judgement(progress.blame)
-        if self._due_s is None:
-            self._due_s = now_s + self._save_every_s
-        if progress.save:
-            self._due_s = min(self._due_s, self._saved_s + URGENT_SAVE_EVERY_S)
-        if now_s >= self._due_s and (self._saving is None or self._saving.done()):
-            self._saved_s, self._due_s = now_s, now_s + self._save_every_s
-            self._saving = self._submit(self._save, self._lineage, job.updates, *job.snapshot())
+        self._save_what_is_due(job, progress, now_s, at_rest)
         if not at_rest:
             self._look = None  # by the next rest, what it found may be out of date
         elif self._look is None:
@@ -83,6 +82,16 @@ class Keeper:
             if found:
                 return self._change_over(job, *found)
         return None
+
+    def save_site(self, job: Job, now_s: float, *, for_user: bool = True) -> "Future[str | None]":
+        """The result is why it is not saved, if it is not."""
+        site = job.snapshot()[1]
+        self._site_saved_s, self._site_due_s = now_s, math.inf
+        if self.in_use and self._allowance.take(len(_as_text(site)), now_s, for_user=for_user):
+            return self._worker.submit(self._save_site, site)
+        refused: Future[str | None] = Future()
+        refused.set_result("It will be with the next regular save, to spare the card.")
+        return refused
 
     def close(self, job: Job) -> str | None:
         """Save what is not saved yet. Returns what went wrong, if the image cannot take it."""
@@ -105,6 +114,20 @@ class Keeper:
     def in_use(self) -> bool:
         return self._created is not None and self._created.done() and not self._created.exception()
 
+    def _save_what_is_due(self, job: Job, progress: Progress, now_s: float, at_rest: bool) -> None:
+        if progress.save:
+            self._site_due_s = min(self._site_due_s, self._site_saved_s + SITE_SAVE_EVERY_S)
+        if at_rest != self._at_rest:
+            self._at_rest, self._settled_s = at_rest, now_s + SETTLE_S if at_rest else math.inf
+        if now_s >= min(self._site_due_s, self._settled_s):
+            self._settled_s = self._settled_s if now_s < self._settled_s else math.inf
+            self.save_site(job, now_s, for_user=False)
+        if self._due_s is None or (now_s >= self._due_s and (self._saving is None or self._saving.done())):
+            if self._due_s is not None:
+                self._saving = self._submit(self._save, self._lineage, job.updates, *job.snapshot())
+            policy_bytes = sum(it.nbytes for it in self.policy.sections.values())
+            self._due_s = now_s + wear.save_every_s(self._save_every_s, policy_bytes)
+
     def _pass_judgement(self, blame: bool) -> None:
         if self._credit or blame:
             self._submit(self._judge, self._lineage, self._credit, blame)
@@ -123,32 +146,60 @@ class Keeper:
             try:
                 return work(*arguments)
             except Exception as error:  # noqa: BLE001 - driving goes on, and the next save tries again
-                log.warning("%s", error if isinstance(error, BadInput) else f"{self._path}: {error!r}")
+                self._note_trouble(error)
                 return None
 
         return self._worker.submit(logged)
+
+    def _note_trouble(self, error: Exception) -> None:
+        self.trouble = str(error) if isinstance(error, BadInput) else f"{self._path}: {error!r}"
+        log.warning("%s", self.trouble)
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[Image]:
+        with open_image(self._path, write=True) as image:
+            sequence = image.directory.sequence
+            yield image
+        if image.directory.sequence != sequence:
+            self.trouble = None
+        for name in image.exported:
+            log.warning("The image has no room for a policy that it held, which is now in %s.", name)
 
     def _create(self) -> None:
         if not os.path.exists(self._path):
             create_image(self._path, self.policy, on_trial=False)
 
     def _save(self, lineage: int, updates: int, policy: Policy, site: dict[str, Any]) -> None:
-        mark = _mark(updates, site)
-        if mark == self._saved:
+        text = _as_text(site)
+        if (updates, text) == (self._saved_updates, self._saved_site):
             return
         if not os.path.exists(self._path):  # deleted while we ran
             create_image(self._path, policy, on_trial=False)
             self._renamed = {lineage: new_entry(1, policy, on_trial=False).lineage}
-        with open_image(self._path, write=True) as image:
-            image.save(self._renamed.get(lineage, lineage), policy, site)
-        self._saved = mark
+        with self._changing() as image:
+            if updates == self._saved_updates:
+                image.save_site(site)
+            else:
+                image.save(self._renamed.get(lineage, lineage), policy, site)
+        self._saved_updates, self._saved_site = updates, text
+
+    def _save_site(self, site: dict[str, Any]) -> str | None:
+        if (text := _as_text(site)) != self._saved_site:
+            try:
+                with self._changing() as image:
+                    image.save_site(site)
+            except Exception as error:  # noqa: BLE001 - as for any save
+                self._note_trouble(error)
+                return self.trouble
+            self._saved_site = text
+        return None
 
     def _install(self, policy: Policy) -> None:
-        with open_image(self._path, write=True) as image:
+        with self._changing() as image:
             image.install(usable(policy, self._job_name))
 
     def _judge(self, lineage: int, credit: float, blame: bool) -> None:
-        with open_image(self._path, write=True) as image:
+        with self._changing() as image:
             on_trial = image.directory.active
             image.judge(lineage, credit, blame, self._factory)
             if image.directory.active.lineage != on_trial.lineage:
@@ -173,6 +224,6 @@ class Keeper:
         return active.lineage, policy
 
 
-def _mark(updates: int, site: dict[str, Any]) -> tuple[int, str]:
-    """Differs whenever there is something new to save. As text, since a stored tuple comes back a list."""
-    return updates, json.dumps(site, sort_keys=True, default=repr)
+def _as_text(site: dict[str, Any]) -> str:
+    """To compare by, since a stored tuple comes back a list."""
+    return json.dumps(site, sort_keys=True, default=repr)

@@ -19,7 +19,7 @@ from trundle.hal.interfaces import Robot
 from trundle.sim.sweep.floor import random_start
 from trundle.sim.sweep.hal import Room, SimRobot
 from trundle.sim.sweep.rooms import random_room
-from trundle.sim.sweep.world import WHEEL_BASE_M, new_world
+from trundle.sim.sweep.world import new_world
 from trundle.tools.drivers.registry import SIM, Location, Section
 from trundle.tools.store.methods import check_method
 
@@ -68,9 +68,8 @@ def factory_name(config: "Config") -> str:
 
 
 def make_job(config: "Config", policy: Policy, site: dict[str, Any], rng: Generator) -> Sweep:
-    wheel_base_m = getattr(config.robot, "wheel_base_m", WHEEL_BASE_M)
     use: Use = "online" if config.learning.online else "frozen"
-    return Sweep(policy, site, _build(config), wheel_base_m, rng, use, passes=config.job_keys.passes)
+    return Sweep(policy, site, _build(config), rng, use, passes=config.job_keys.passes)
 
 
 def simulated_devices(config: "Config", rng: Generator) -> tuple[Robot, None]:
@@ -96,7 +95,7 @@ def closing_report(config: "Config", job: Any) -> dict[str, Any]:
     from trundle.tools.sweep.pictures import draw_belief
 
     path = config.flash.with_name(f"{config.flash.name}.png")
-    caption = "The robot's own map: {driven_m:.0f} m driven, an estimated {estimated_coverage:.0%} swept"
+    caption = "The robot's own map: {driven_m:.0f} m driven"
     draw_belief(path, job, caption.format(**status))
     return {"picture": str(path)}
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import unicodedata
 import warnings
 from pathlib import Path, PureWindowsPath
@@ -79,14 +80,19 @@ def _read_keys(path: Path) -> _Keys:
         data = yaml.load(
             read_text(path), yaml.BaseLoader
         )  # all text, so that 5e-2 and 1.pgm are read rightly
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise BadInput(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from error
     if not isinstance(data, dict):
         raise BadInput(f"{path} is not a map_server file. It needs the keys image, resolution and origin.")
+    if any(isinstance(it, str) and re.search("[\ud800-\udfff]", it) for it in (*data, *data.values())):
+        raise BadInput(f"{path} has an escape that stands for no letter. Use 'single quotes' there.")
     numbers = {key: _number(value) for key, value in data.items() if key not in ("image", "mode")}
     keys = convert(data | numbers, _Keys, str(path))
     if keys.mode.lower() not in MODES:
         raise BadInput(f"{path}: unknown mode {keys.mode!r}. Choose from: {', '.join(MODES)}.")
+    if math.isnan(keys.origin[2]):  # as map_saver writes it for a map without an orientation
+        log.warning("%s: the origin's yaw is not a number, so 0 is used.", path.name)
+        keys.origin = (*keys.origin[:2], 0.0)
     if not all(map(math.isfinite, keys.origin)):
         raise BadInput(f"{path}: origin must be three finite numbers.")
     return keys
@@ -98,7 +104,7 @@ def _number(value: object) -> object:
     if not isinstance(value, str):
         return None
     try:
-        number = float(value)
+        number = float(re.sub(r"(?i)^([+-]?)\.?nan(\(ind\))?$", "nan", value))
     except ValueError:
         return yaml.SafeLoader.bool_values.get(value.lower(), value)
     return int(number) if number.is_integer() else number
@@ -121,7 +127,7 @@ def _free_pixels(path: Path, keys: _Keys) -> NDArray[np.bool_]:
     if keys.negate:
         grey = 255 - grey
     free = (255 - np.arange(256)) / 255 <= keys.free_thresh
-    if keys.mode.lower() == "trinary" and free[UNKNOWN_GREY] and (grey == UNKNOWN_GREY).any():
+    if free[UNKNOWN_GREY] and (grey == UNKNOWN_GREY).any():
         free[: UNKNOWN_GREY + 1] = False
         log.warning(
             "%s: free_thresh %g would count unknown space (grey %d) as floor, so %g is used.",

@@ -71,9 +71,12 @@ class Pin:
 
 
 class PWM:
-    def __init__(self, pin, *, freq, duty_u16):
+    def __init__(self, pin):
+        """As in MicroPython 1.20, which takes no keywords."""
         self._pin = pin
-        self.duty_u16(duty_u16)
+
+    def freq(self, hertz):
+        assert 8 <= hertz <= 62_500_000
 
     def duty_u16(self, duty):
         assert isinstance(duty, int) and 0 <= duty <= 65535

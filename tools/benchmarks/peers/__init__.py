@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from trundle.controller.learning.sarsa import Learner, Rule, advance, best_choice, new_learner, random_choice
 from trundle.controller.loop import TICK_S
-from trundle.controller.sweep.build import Feel, Feelers, new_feelers
+from trundle.controller.reflex.feel import Feel
+from trundle.controller.sweep.build import Feelers, new_feelers
 from trundle.sim.compiler import compiled, lower
 from trundle.sim.sweep.stage import Stage
 from trundle.sim.sweep.world import World, drive, sense, touch

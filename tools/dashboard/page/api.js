@@ -3,12 +3,13 @@
 import { $ } from "./dom.js";
 
 const PATIENCE_MS = 3000;
+const ORDER_PATIENCE_MS = 4000; // an answer may wait for the robot to come to rest
 const MESSAGE_MS = 8000;
-const NO_ANSWER = "The dashboard does not answer. Check on the robot, and on its network.";
+const NO_ANSWER = "The dashboard does not answer. Check its network. If the robot must stop, cut its power.";
 const DONE = {
   start: "Started.",
   pause: "Paused.",
-  stop: "Stopped. The controller has confirmed it.",
+  stop: "Stopped. The robot's own readings confirm it.",
   dock: "Going to the dock.",
   reset: "Reset.",
   goto: "Target taken.",
@@ -70,16 +71,11 @@ export async function attempt(meanwhile, work, alarm = "") {
 }
 
 // A node of a network can vouch only for itself.
-function outcome(verb, { camera }, { agent }) {
-  if (agent && ["stop", "pause"].includes(verb)) {
-    throw new Error("This camera has passed it on, but only the robot's node can confirm it. Check on the robot.");
-  }
-  return camera && verb !== "goto" ? `Sent to ${camera}.` : DONE[verb];
-}
+const outcome = (verb, { camera }) => (camera && verb !== "goto" ? `Sent to ${camera}.` : DONE[verb]);
 
 export function order(verb, details = {}) {
   const body = JSON.stringify({ verb, ...details, seen_s: seenS });
-  const send = () => call("orders", { method: "POST", body }).then(({ status }) => outcome(verb, details, status));
+  const send = () => call("orders", { method: "POST", body, patienceMs: ORDER_PATIENCE_MS }).then(() => outcome(verb, details));
   return verb === "stop" ? attempt("Stopping…", send, "STOP IS NOT CONFIRMED. ") : attempt("Sending…", send);
 }
 

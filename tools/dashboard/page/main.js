@@ -61,9 +61,11 @@ function showFacts({ status, links }) {
     ["Late ticks", `${status.overruns} of ${status.ticks.toLocaleString("en")}`],
     ["Position", "position_px" in status && (status.position_px?.map(Math.round).join(", ") ?? "not seen")],
     ["Arrivals", known("arrivals", String)],
-    ["Swept", known("swept_m2", (it) => `${it.toFixed(1)} m², about ${percent(status.estimated_coverage)}`)],
+    ["Swept", known("swept_m2", (it) => `${it.toFixed(1)} m², by its own map`)],
     ["Driven", known("driven_m", (it) => `${it.toFixed(1)} m`)],
+    ["Left out", status.skipped?.join(" "), "bad"],
     ["Last work", status.failure],
+    ["Flash", status.flash_error, "bad"],
   ]);
 }
 
@@ -92,11 +94,12 @@ async function refreshStatus() {
     showState(locked ? "locked" : "offline", locked ? "" : error.message);
     return;
   }
-  const { state, fault, waiting, failure } = latest.status;
+  const { state, warning, fault, waiting, failure } = latest.status;
   $("#login").hidden = true;
   Object.assign($("main"), { hidden: false, className: "" });
   write($("#name"), latest.name);
-  showState(state, fault ?? waiting ?? (failure?.startsWith("Stopped by") ? "" : failure));
+  const trouble = fault ?? waiting ?? (failure?.startsWith("Stopped by") ? "" : failure);
+  showState(state, [warning, trouble].filter(Boolean).join(" "));
   showControls(latest.status);
   for (const card of document.querySelectorAll(".table")) card.hidden = !latest.has_table;
   showFacts(latest);

@@ -61,7 +61,8 @@ async function change(path, method, body) {
   const changed = await call(path, { method, body, patienceMs: TRANSFER_MS });
   await refreshPolicy().catch(console.debug);
   const name = `Policy ${changed.table_sha256.slice(0, 12)}`;
-  return changed.in_use ? `${name} is in use.` : `${name} is stored. It takes over when the robot is next idle.`;
+  const state = changed.in_use ? `${name} is in use.` : `${name} is stored. It takes over when the robot is next idle.`;
+  return [state, ...changed.exported.map((path) => `The one that made room for it is in ${path}.`)].join(" ");
 }
 
 $("#upload").onclick = () => $("#file").click();

@@ -9,9 +9,9 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import clip
-from trundle.controller.sweep.build import CLIFF_SENSORS_M, Feel
-from trundle.controller.sweep.pose import Motion
+from trundle.controller.reflex.feel import CLIFF_SENSORS_M, Feel, Motion
 
+CLIFF_SAFE_M_S = 0.3  # a corner between two sensors is felt only 5 cm before it reaches a wheel
 FRESH_M = 1.0  # of driving, after which only the map knows of a cliff
 AHEAD_M, ASIDE_M = 0.19, 0.135  # the floor between the cliff sensors, and a little beyond the front ones
 SAFE_ARC_M = 0.4  # in an arc of under 0.24 m, the inner wheel cuts inside its cliff sensor
@@ -48,12 +48,12 @@ def faces_brink(brink: Brink) -> bool:
     return brink.since_m < FRESH_M and 0.0 < brink.ahead_m < AHEAD_M and abs(brink.left_m) < ASIDE_M
 
 
-def widen_arc(brink: Brink, feel: Feel, motion: Motion, on_map: bool) -> None:
+def widen_arc(brink: Brink, feel: Feel, motion: Motion, wary: bool) -> None:
     """Near a cliff, a tight arc becomes turns on the spot with wide arcs between them.
 
     Each of those arcs runs its length. Short ones would add up to the tight arc again.
     """
-    if not on_map and brink.since_m >= FRESH_M:
+    if motion.speed_m_s < 0.0 or (not wary and brink.since_m >= FRESH_M):
         return
     widest_rad_s = motion.speed_m_s / SAFE_ARC_M
     if motion.speed_m_s > 0.0 and 0.0 < brink.leg_m < LEG_M:

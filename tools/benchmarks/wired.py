@@ -1,0 +1,69 @@
+"""A whole controller through its real drivers, against the emulators, in virtual time."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trundle.controller.loop import TICK_S, Loop
+from trundle.controller.orders import Order
+from trundle.controller.states import State
+from trundle.controller.store.policy import Policy
+from trundle.sim.clock import VirtualClock
+from trundle.sim.emulators.wire import WirePort
+from trundle.tools.bringup.emulate import emulators
+from trundle.tools.config import parse_config
+from trundle.tools.jobs import kit
+from trundle.tools.running.devices import open_devices
+from trundle.tools.running.wiring import make_controller
+from trundle.tools.store.policies import factory_policy
+
+
+class Wired:
+    """The config's ports are named "robot" and "camera"."""
+
+    def __init__(self, data: dict[str, Any], seed: int = 0) -> None:
+        self.config = config = parse_config({"flash": "robot.flash"} | data, Path("robot.toml"))
+        self.clock, self._rng = VirtualClock(), np.random.default_rng(seed)
+        self.rig: Any = kit(config.job).emulated_rig(config, self._rng)
+        self.devices: dict[str, Any] = emulators(config, self.rig)
+        self.ports = {name: WirePort(name, it, self.clock, seed) for name, it in self.devices.items()}
+        self.stack = contextlib.ExitStack()
+        self.launch(factory_policy(kit(config.job).factory_name(config)), {})
+
+    def launch(self, policy: Policy, site: dict[str, Any]) -> None:
+        """As a new process does. The devices and their world go on."""
+        self.stack.close()
+        devices = open_devices(self.config, self._rng, lambda path, baud: self.ports[Path(path).name])
+        self.controller = make_controller(self.config, policy, site, int(self._rng.integers(2**63)))
+        self.job: Any = self.controller.job
+        self.loop = Loop(self.controller, *self.stack.enter_context(devices), self.clock)
+
+    def step(self, *orders: Order) -> list[str | None]:
+        """Returns their refusals."""
+        return self.loop.step(orders)[1].refusals
+
+    def order(self, verb: Any, point_px: tuple[float, float] | None = None) -> str | None:
+        return self.step(Order(verb, "the test", point_px))[-1]
+
+    def run(self, seconds: float) -> None:
+        for _ in range(round(seconds / TICK_S)):
+            self.step()
+
+    def leave(self, state: State, limit_s: float) -> None:
+        """Tick for as long as it is in that state, and does not wait for a person."""
+        end_s = self.clock.now_s() + limit_s
+        while self.controller.state is state and self.clock.now_s() < end_s and not self.asks:
+            self.step()
+
+    def go(self, target_px: tuple[float, float]) -> str | None:
+        """Returns why it did not get there, if it did not."""
+        if refusal := self.order("goto", target_px):
+            return refusal
+        self.leave(State.RUNNING, 300)
+        return self.controller.fault or self.controller.failure or self.controller.waiting
+
+    @property
+    def asks(self) -> bool:
+        return "confirm" in (self.controller.waiting or "")
