@@ -122,8 +122,9 @@ class Reflex:
         if contact.cornered or (feel.cliffs and self._driven_m < KNOWN_FLOOR_M and not backing):
             return self._no_floor()
         complaint = self._stuck.complaint(reading.around, feel)
-        if by_touch:  # under a camera, a robot may well drive on a lame wheel
+        if by_touch or reading.around.cliffs:  # any other may well drive on a lame wheel
             complaint = complaint or self._dead.complaint(self._rolled_m)
+        if by_touch:
             complaint = complaint or self.headway.complaint(reading, feel, self._rolled_m, self._applied)
         if complaint:
             self._forget_floor()
