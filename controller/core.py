@@ -96,7 +96,8 @@ class Controller:
     def check(self, order: Order) -> None:
         """Raises Refused if the work of this order cannot be done."""
         self.job.check(order)
-        if order.verb in _SETTING_OFF and self.state is not State.RUNNING and (why := self._reflex.refusal()):
+        setting_off = order.verb in _SETTING_OFF and self.state is not State.RUNNING
+        if setting_off and (why := self._vetting.complaint or self._reflex.refusal()):
             raise Refused(why)
 
     def trip(self, cause: str) -> None:

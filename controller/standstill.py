@@ -11,18 +11,19 @@ STILL_SHARE, STILL_RAD = 0.01, 0.3  # of the picture's width, and of the marker'
 
 
 class Standstill:
-    """Without encoders, the robot must have answered since it was told to stop, and the marker be still."""
+    """The robot must have answered since it was told to stop, and its encoders and its marker be still."""
 
     def __init__(self) -> None:
         self.in_doubt = False  # it has been driven, and has not been shown to stand since
-        self._driven_s = self._moved_s = self._read_s = -math.inf
+        self._driven_s = self._moved_s = self._marker_moved_s = self._read_s = -math.inf
         self._wheels_m: tuple[float, float] | None = None
         self._sighting: Sighting | None = None
 
     @property
     def shown(self) -> bool:
         """As of the newest reading, however old that is."""
-        return self._read_s - self._moved_s >= (STILL_S if self._wheels_m else COASTING_S)
+        wheels_still = self._read_s - self._moved_s >= (STILL_S if self._wheels_m else COASTING_S)
+        return wheels_still and self._read_s - self._marker_moved_s >= COASTING_S
 
     def overdue(self, now_s: float) -> bool:
         return self.in_doubt and now_s - self._driven_s > STOPPING_S
@@ -42,11 +43,11 @@ class Standstill:
 
     def note_frame(self, frame: Frame) -> None:
         seen, before = frame.sighting, self._sighting
-        if seen is None or self._wheels_m:
+        if seen is None:
             return
         if (
             before is None
             or math.dist(seen[:2], before[:2]) > STILL_SHARE * frame.width_px
             or abs(math.remainder(seen.heading_rad - before.heading_rad, math.tau)) > STILL_RAD
         ):
-            self._sighting, self._moved_s = seen, max(frame.at_s, self._moved_s)
+            self._sighting, self._marker_moved_s = seen, frame.at_s

@@ -10,6 +10,7 @@ SPEED_MARGIN = 2.0  # over the fastest that a wheel is ever told to go
 TIMING_SLACK_S = 0.04
 GYRO_RAD_S = 20.0
 PATIENCE_S = 0.5
+FULLEST = 1.1  # a battery fresh from its charger may hold more than its rating
 MOST_OUTSIDE = 0.5  # of the picture's size: a marker's middle may lie a little beyond its edge
 
 
@@ -19,7 +20,7 @@ class Vetting:
         top_m_s = SPEED_MARGIN * max(limits.speed_m_s, Limits.speed_m_s) + spin_m_s
         self._odometers = [Odometer(rate, TIMING_SLACK_S) for rate in (top_m_s, top_m_s, GYRO_RAD_S)]
         self._totals = [0.0, 0.0, 0.0]
-        self._battery = 0.0  # until a possible one is read
+        self._battery: float | None = None  # the last possible one
         self._sound_s: float | None = None
         self.complaint: str | None = None  # about a sensor that keeps reading the impossible
 
@@ -44,8 +45,8 @@ class Vetting:
             gyro_rad = self._follow(2, gyro_rad, reading.at_s)
             wrong = "gyro" if self._odometers[2].doubtful else wrong
         if battery is not None:
-            if 0.0 <= battery <= 1.0:
-                self._battery = battery
+            if 0.0 <= battery <= FULLEST:
+                self._battery = battery = min(battery, 1.0)
             else:
                 battery, wrong = self._battery, "battery gauge"
         if around.ranges_m and not all(it >= 0.0 for it in around.ranges_m):

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from trundle.controller.gate import Limits
+from trundle.hal.addresses import public_name
 from trundle.hal.errors import BadInput
 from trundle.hal.network import is_loopback
 from trundle.tools.drivers.registry import (
@@ -164,7 +165,9 @@ def _device(path: Path, section: str, table: dict[str, Any], common: type[Device
         return keys
     drivers = drivers_for(section)
     if driver not in (SIM, None):
-        raise BadInput(f"{where}: unknown driver {driver!r}. {suggest(str(driver), [*drivers, SIM])}")
+        raise BadInput(
+            f"{where}: unknown driver {public_name(str(driver))!r}. {suggest(str(driver), [*drivers, SIM])}"
+        )
     # A real robot's keys may stay, so that one word swaps the simulator in.
     kinds = [*drivers.values(), OWN_KEYS[section]]
     real_only = {key for kind in kinds for key in kind.__struct_fields__} - {*common.__struct_fields__}

@@ -316,7 +316,11 @@ class Navigate:
             return Progress(NO_COMMAND)
         if not site.commissioned:
             return self._commission(now_s)
-        if site.unproven:
+        if (
+            site.unproven
+            or isinstance(self._work, SpinTest)
+            or (self.sighting and self.lookout.looks_frozen(now_s))
+        ):
             return self._prove_marker(now_s)
         if not isinstance(self._work, Journey):
             self._pilot = self._pilot._replace(eye=site.eye)
@@ -351,8 +355,9 @@ class Navigate:
 
     def _prove_marker(self, now_s: float) -> Progress:
         if not isinstance(self._work, SpinTest):
-            self._count_commissioning()
-            self._drop_work()
+            if self.site.unproven:
+                self._count_commissioning()
+            self.interrupt()
             self._work = SpinTest(self.site)
         work = self._work
         if waiting := self._without_marker(work, now_s):
@@ -361,8 +366,8 @@ class Navigate:
             work.see(now_s, self.sighting)
         if work.mirrored is None:
             return Progress(Command(work.command(now_s), "the spin test", now_s + COMMAND_TTL_S))
-        self._drop_work()
-        self.site.unproven = False
+        self.interrupt()
+        self._work, self.site.unproven = None, False
         if work.mirrored != self.site.eye.fov.mirrored:
             self._camera_moved()
         return Progress(NO_COMMAND)

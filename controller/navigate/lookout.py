@@ -23,7 +23,7 @@ class Lookout:
         self.stirred = False  # since it was last driven, the marker has changed places, if only a little
         self._last: tuple[float, Sighting] | None = None
         self._strange_since_s: float | None = None
-        self._drove_s = self._told_s = -math.inf
+        self._drove_s = self._told_s = self._changed_s = -math.inf
         self._told_m = 0.0  # since the picture last changed
         self._stir_px = 0.0
 
@@ -38,6 +38,10 @@ class Lookout:
     def lose_track(self) -> None:
         """The robot may have been driven anywhere without our hearing of it."""
         self._told_m = math.inf
+
+    def looks_frozen(self, now_s: float) -> bool:
+        """The robot stands, and its sighting has lost the noise of a live picture."""
+        return now_s - max(self._drove_s, self._changed_s) > STANDING_AFTER_S
 
     def believe(self, site: Site, now_s: float, sighting: Sighting) -> tuple[bool, bool]:
         """Whether to use this sighting, and whether the robot has changed places without driving.
@@ -59,7 +63,7 @@ class Lookout:
         self._stir_px += 0.3 * (shift_px - self._stir_px)
         self.stirred |= strange or self._stir_px > STIR_UNITS * unit_px
         if not (self._last and is_same(self._last[1], sighting)):
-            self._told_m = 0.0
+            self._told_m, self._changed_s = 0.0, now_s
         self._last, self._strange_since_s = (now_s, sighting), None
         if site.parked_px is None and site.frozen_at is None and now_s - self._drove_s > STANDING_AFTER_S:
             site.parked_px = point_px

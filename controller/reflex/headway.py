@@ -18,6 +18,7 @@ DOUBT_S = 45.0
 OPEN_FLOOR_M = 15.0  # or twice the longest stretch of it that has come to an end
 STRAIGHT_RAD, LOOK_RAD = 0.5, 2.0
 FAR_M, CHANGE_M = 0.5, 0.08
+LASTING_S = 0.15  # a stray range or light is gone by then
 LIGHT_AT_FAR, LIGHT_CHANGE = 30.0, 2.0
 # What is counted is compared with what was commanded, over this much of the latter.
 WINDOW_M, WINDOW_RAD = 0.8, 6.0
@@ -61,6 +62,7 @@ class Headway:
         self._stalled_s = 0.0
         self._open_floor_m = OPEN_FLOOR_M
         self._around = Surroundings()  # at the last evidence
+        self._differed_s = 0.0
         self._unfelt_s = self._forward_m = self._straight_m = self._bent_rad = self._looked_rad = 0.0
 
     def complaint(
@@ -79,23 +81,32 @@ class Headway:
         )
 
     def docking_complaint(self, reading: RobotReading, feel: Feel) -> str | None:
-        """The robot drives itself, so only its caster tells."""
-        self._unfelt_s = self._unfelt_s + feel.elapsed_s if reading.advancing is False else 0.0
+        """The robot drives itself, so it takes no probe. A bumper alone may feel nothing for long."""
+        can_tell = reading.advancing is not None or reading.around.light or reading.around.ranges_m
+        still = can_tell and not self._shows_movement(reading, feel)
+        self._unfelt_s = self._unfelt_s + feel.elapsed_s if still else 0.0
         if self._unfelt_s > DOCKING_LIMIT_S:
             return "The robot is stuck on its way to the dock. Carry it there."
         return None
 
+    def _shows_movement(self, reading: RobotReading, feel: Feel) -> bool:
+        old, new = self._around, reading.around
+        self._differed_s = self._differed_s + feel.elapsed_s if _look_different(old, new) else 0.0
+        touched = (old.bumps, old.cliffs, old.virtual_wall) != (new.bumps, new.cliffs, new.virtual_wall)
+        shown = touched or self._differed_s > LASTING_S if reading.advancing is None else reading.advancing
+        if shown:
+            self._around, self._differed_s = new._replace(ranges_m=new.ranges_m or old.ranges_m), 0.0
+        return shown
+
     def _beached(self, reading: RobotReading, feel: Feel) -> str | None:
-        around, has_caster = reading.around, reading.advancing is not None
-        if reading.advancing if has_caster else _differ(self._around, around):
+        if self._shows_movement(reading, feel):
             self._open_floor_m = max(self._open_floor_m, 2.0 * self._straight_m)
-            self._around = around._replace(ranges_m=around.ranges_m or self._around.ranges_m)
             self._unfelt_s = self._forward_m = self._straight_m = self._bent_rad = self._looked_rad = 0.0
             self.probe = None
             return None
         self._unfelt_s += feel.elapsed_s
         self._forward_m += max(0.0, feel.forward_m)
-        if has_caster:
+        if reading.advancing is not None:
             self.probe = Probe(forward=True) if self._forward_m > CASTER_DOUBT_M else None
             return (
                 f"{BEACHED} If it is free, clean its front caster."
@@ -103,7 +114,7 @@ class Headway:
                 else None
             )
         self._straight_m, self._bent_rad = self._straight_m + feel.forward_m, self._bent_rad + feel.turned_rad
-        if abs(self._bent_rad) > STRAIGHT_RAD:
+        if abs(self._bent_rad) > STRAIGHT_RAD and not self.probe:  # unequal wheels bend a probe too
             self._straight_m = self._bent_rad = 0.0
         if _senses_something(self._around):  # so a turn must change it, even along a wall of any length
             if self._unfelt_s > DOUBT_S:
@@ -124,10 +135,8 @@ def _senses_something(around: Surroundings) -> bool:
     return near or max(around.light or [0]) > 2 * LIGHT_CHANGE * LIGHT_AT_FAR
 
 
-def _differ(old: Surroundings, new: Surroundings) -> bool:
+def _look_different(old: Surroundings, new: Surroundings) -> bool:
     """By more than noise can."""
-    if (old.bumps, old.cliffs, old.virtual_wall) != (new.bumps, new.cliffs, new.virtual_wall):
-        return True
     if new.ranges_m and any(
         abs(clip(then_m, 0.0, FAR_M) - clip(now_m, 0.0, FAR_M)) > CHANGE_M
         for then_m, now_m in zip(old.ranges_m or [FAR_M] * 3, new.ranges_m, strict=True)

@@ -17,7 +17,12 @@ from trundle.controller.reflex.contact import (
 )
 from trundle.controller.reflex.feel import Feel, Motion, halt
 from trundle.controller.reflex.headway import Headway
-from trundle.controller.reflex.stuck_sensors import DeadEncoders, StuckSensors, cliff_sensor_names
+from trundle.controller.reflex.stuck_sensors import (
+    DeadEncoders,
+    StuckSensors,
+    cliff_sensor_names,
+    stays_pressed,
+)
 from trundle.hal.interfaces import STOP, Drive, RobotReading
 
 COMMAND_TTL_S = 0.1  # 3 cm at cruising speed: less than from a cliff sensor to a wheel
@@ -40,6 +45,7 @@ class Reflex:
         self._rolled_m, self._dead = (0.0, 0.0), DeadEncoders()
         self._obstacle: str | None = None  # what it is backing away from
         self._reacted_s = -math.inf
+        self._bumper_cleared = False  # since the robot set off
         self._rested_s: float | None = 0.0
         self._unseen_s = self._nudged_m = self._driven_m = self._told_back_m = self._shy_m = 0.0
 
@@ -108,10 +114,11 @@ class Reflex:
         """
         if self._rested_s is not None:
             self._rested_s, self.headway = None, Headway(self._limits.wheel_base_m)
-            self.retreating = self.contact.retreat_m > 0.0
+            self.retreating, self._bumper_cleared = self.contact.retreat_m > 0.0, False
         if not self._is_new:
             return None
         feel, contact, reading, self._reacted_s = self.feel, self.contact, self._reading, now_s
+        self._bumper_cleared |= not any(reading.around.bumps)
         self._driven_m += max(0.0, feel.forward_m)
         self._shy_m -= max(0.0, feel.forward_m)
         self.touched = notice(contact, self.brink, feel, self.motion)
@@ -177,6 +184,8 @@ class Reflex:
             return "There is a cliff in the way. Draw a keep-out round it, or pick another target."
         if feel.virtual_wall:
             return "There is a virtual wall in the way. Move it, or pick another target."
+        if not self._bumper_cleared:
+            return stays_pressed("left" if feel.bump_left else "right")
         if feel.bump_left or feel.bump_right:
             return "The bumper was pressed. Clear the way, or draw a keep-out round what it met."
         return "A wheel stalled. Free the robot, or draw a keep-out round what holds it."

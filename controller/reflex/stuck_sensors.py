@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from trundle.controller.reflex.feel import Feel
 from trundle.hal.interfaces import Surroundings
@@ -11,29 +12,44 @@ CLIFF_PATIENCE, BUMPER_PATIENCE, BEAM_PATIENCE = (2.6, 8.0), (7.0, 15.0), (math.
 RANGE_PATIENCE = (3 * math.pi, 30.0)
 NEAR_M, NEAR_LIGHT = 0.15, 150  # farther than this, a sensor that sticks does not bar the way
 UNMATCHED_M = 0.04
-SAME_SHARE = 0.02
+SAME_SHARE, GETTING_ON_M = 0.02, 0.1
+FLICKER_S = 0.12  # a sensor that is clear for less has not come free
 _CLIFF_NAMES = ("left", "front left", "front right", "right")
+
+
+@dataclass(slots=True)
+class _Spell:
+    first: float  # reading
+    turned_rad: float = 0.0
+    lasted_s: float = 0.0
+    forward_m: float = 0.0
+    clear_s: float = 0.0
 
 
 class StuckSensors:
     def __init__(self) -> None:
-        self._lasted: dict[
-            str, tuple[float, float, float]
-        ] = {}  # a reading, and the radians and seconds since
+        self._spells: dict[str, _Spell] = {}
 
     def rest(self) -> None:
-        self._lasted = {}
+        self._spells = {}
 
     def complaint(self, around: Surroundings, feel: Feel) -> str | None:
         """Called with each reading while the robot works."""
-        before, self._lasted = self._lasted, {}
+        for it in self._spells.values():
+            it.clear_s += feel.elapsed_s
         for message, value, (most_rad, most_s) in _felt(around):
-            first, turned_rad, lasted_s = before.get(message, (value, 0.0, 0.0))
-            if abs(value - first) <= SAME_SHARE * first:
-                turned_rad, lasted_s = turned_rad + abs(feel.turned_rad), lasted_s + feel.elapsed_s
-                self._lasted[message] = first, turned_rad, lasted_s
-                if turned_rad > most_rad or lasted_s > most_s:
-                    return message
+            spell = self._spells.get(message)
+            # Beside a wall a sound sensor stays near too, but the robot gets on, and the reading varies.
+            if not spell or (
+                spell.forward_m > GETTING_ON_M and abs(value - spell.first) > SAME_SHARE * value
+            ):
+                spell = self._spells[message] = _Spell(value)
+            spell.turned_rad += abs(feel.turned_rad)
+            spell.lasted_s += feel.elapsed_s
+            spell.forward_m, spell.clear_s = spell.forward_m + feel.forward_m, 0.0
+            if spell.turned_rad > most_rad or spell.lasted_s > most_s:
+                return message
+        self._spells = {message: it for message, it in self._spells.items() if it.clear_s < FLICKER_S}
         return None
 
 
@@ -61,21 +77,23 @@ def cliff_sensor_names(cliffs: tuple[bool, ...] | None) -> list[str]:
     return [name for name, cliff in zip(_CLIFF_NAMES, cliffs or (), strict=False) if cliff]
 
 
+def stays_pressed(side: str) -> str:
+    return f"The {side} bumper stays pressed. Free the bumper, or the robot."
+
+
 def _felt(around: Surroundings) -> Iterator[tuple[str, float, tuple[float, float]]]:
     for name in cliff_sensor_names(around.cliffs):
         remedy = "Wipe it, and move the robot away from any edge or black carpet."
         yield f"The {name} cliff sensor sees no floor, however the robot turns. {remedy}", 1, CLIFF_PATIENCE
     for name, pressed in zip(("left", "right"), around.bumps, strict=True):
         if pressed:
-            yield f"The {name} bumper stays pressed. Free the bumper, or the robot.", 1, BUMPER_PATIENCE
+            yield stays_pressed(name), 1, BUMPER_PATIENCE
     if around.virtual_wall:
         yield "The robot stays in a virtual wall's beam. Move one of them.", 1, BEAM_PATIENCE
     if around.ranges_m and around.ranges_m[1] < NEAR_M:
-        message = (
-            "The front range sensor reads the same, however the robot turns. Check it, or free the robot."
-        )
+        message = "The front range sensor reads near, however the robot turns. Check it, or free the robot."
         yield message, around.ranges_m[1], RANGE_PATIENCE
     for number, light in enumerate((around.light or ())[1:-1], 2):
         if light > NEAR_LIGHT:
-            message = f"Light bumper {number} from the left reads the same, however the robot turns."
+            message = f"Light bumper {number} from the left reads near, however the robot turns."
             yield f"{message} Wipe it, or free the robot.", light, RANGE_PATIENCE

@@ -1,11 +1,12 @@
 """The reflex in each job, through the real drivers in virtual time: cliffs, bumps and bad sensors."""
 
 import math
+import random
 
 import pytest
 
 from trundle.controller.states import State
-from trundle.hal.interfaces import Surroundings
+from trundle.hal.interfaces import Sighting, Surroundings
 from trundle.tools.benchmarks.hazards import ROBOTS, approaches, navigating, pixel
 from trundle.tools.benchmarks.wired import Wired
 
@@ -69,8 +70,23 @@ def test_a_beached_sweeper_gives_up_within_a_minute(robot, seconds):
     assert "ridden up on" in ending(wired, 60)[0]
 
 
-def test_a_roomba_that_is_beached_on_its_way_to_the_dock_gives_up_within_a_minute():
+@pytest.mark.parametrize("trouble", ["unequal encoders", "stray ranges"])
+def test_noise_does_not_keep_a_beached_sweeper_going(trouble):
+    wired = sweeping("ranger", 12)
+    wired.rig.move = lambda speed_m_s, turn_rad_s, for_s: (speed_m_s * for_s, turn_rad_s * for_s)
+    stray = Surroundings(ranges_m=(0.1, 0.1, 0.38))
+    if trouble == "stray ranges":
+        spoil(wired, lambda it: it._replace(around=stray) if it.at_s % 10 < 0.05 else it)
+    else:
+        spoil(wired, lambda it: it._replace(wheels_m=(1.02 * it.wheels_m[0], it.wheels_m[1])))
+    assert "ridden up on" in ending(wired, 120)[0]
+
+
+@pytest.mark.parametrize("caster_has_rolled", [True, False])
+def test_a_roomba_that_is_beached_on_its_way_to_the_dock_gives_up_within_a_minute(caster_has_rolled):
     wired = sweeping()
+    if not caster_has_rolled:
+        spoil(wired, lambda it: it._replace(advancing=None))
     wired.order("dock")
     wired.rig.move = lambda speed_m_s, turn_rad_s, for_s: (speed_m_s * for_s, turn_rad_s * for_s)
     wired.leave(State.DOCKING, 60)
@@ -119,7 +135,8 @@ def test_a_battery_that_reads_the_impossible_starts_nothing(battery):
     wired = Wired({"job": "sweep", "robot": ROBOTS["link"]})
     spoil(wired, lambda it: it._replace(battery=battery))
     wired.leave(State.BOOTING, 10)
-    assert "battery" in wired.order("start")
+    wired.run(1)
+    assert "battery gauge" in wired.order("start") and wired.controller.status()["battery"] is None
 
 
 @pytest.mark.parametrize("robot", SWEEPERS)
@@ -136,3 +153,52 @@ def test_stopped_is_said_only_once_the_robots_readings_show_it(robot):
     wired.run(2)
     assert not wired.controller.status()["stopped"]
     assert "cut its power" in wired.controller.status()["warning"]
+
+
+@pytest.mark.parametrize(
+    ("noisy", "words"),
+    [
+        (lambda rng: {"cliffs": (rng.random() < 0.95, False, False, False)}, "left cliff sensor"),
+        (lambda rng: {"bumps": (rng.random() < 0.95, False)}, "left bumper"),
+        (lambda rng: {"light": (10, 10, rng.randint(2800, 3200), 10, 10, 10)}, "Light bumper 3"),
+    ],
+)
+def test_a_stuck_sensor_that_flickers_is_named_too(noisy, words):
+    wired, rng = sweeping(), random.Random(0)
+    spoil(wired, lambda it: it._replace(around=it.around._replace(**noisy(rng))))
+    assert words in ending(wired, 40)[0]
+
+
+def parked():
+    wired = navigating("roomba", "pixy2", 0)
+    assert wired.go(pixel(wired, -1.0)) is None
+    wired.run(1)
+    return wired, wired.rig.world.body
+
+
+def test_a_picture_that_froze_at_rest_is_found_out_on_the_spot():
+    wired, body = parked()
+    poll, before_m = wired.loop._camera.poll, (body.x_m, body.y_m)
+    frozen = wired.job.scene()["sighting"]
+    wired.loop._camera.poll = lambda now_s: (it := poll(now_s)) and it._replace(sighting=Sighting(**frozen))
+    wired.run(3)
+    assert "marker does not move" in wired.go(pixel(wired, 1.0))
+    assert math.dist(before_m, (body.x_m, body.y_m)) < 0.02
+
+
+def test_a_bumper_that_is_pressed_before_a_trip_is_named():
+    wired, _ = parked()
+    spoil(wired, lambda it: it._replace(around=it.around._replace(bumps=(True, False))))
+    wired.run(0.2)
+    assert "left bumper stays pressed" in wired.go(pixel(wired, 1.0))
+
+
+def test_stopped_is_not_said_while_the_camera_sees_the_robot_roll_on():
+    wired, _ = parked()
+    wired.order("goto", pixel(wired, 1.0))
+    wired.run(4)
+    move = wired.rig.move
+    wired.rig.move = lambda speed_m_s, turn_rad_s, for_s: move(0.2, 0.0, for_s) and (0.0, 0.0)
+    wired.order("stop")
+    wired.run(1.8)
+    assert not wired.controller.stopped and "cut its power" in wired.controller.warning

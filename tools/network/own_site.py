@@ -11,12 +11,17 @@ from trundle.tools.files import naming
 from trundle.tools.network.keys import certificate_files
 
 NAME = "node"
+SERVICE_STATE = Path("/var/lib/trundle")  # systemd makes it for the example service
 
 
 def own_certificates() -> tuple[Path, Path, Path]:
     """They are made on first use. A service's user may have no home to keep them in."""
-    has_home = os.access(Path.home(), os.W_OK)
-    parent = Path.home() / ".local/state/trundle" if has_home else Path(f"/tmp/trundle-{os.getuid()}")
+    if os.access(Path.home(), os.W_OK):
+        parent = Path.home() / ".local/state/trundle"
+    elif os.access(SERVICE_STATE, os.W_OK):
+        parent = SERVICE_STATE / "keys"
+    else:
+        parent = Path(f"/tmp/trundle-{os.getuid()}")
     folder = parent / "site"
     with naming(parent):
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
