@@ -10,8 +10,8 @@ from trundle.controller.geometry import clip
 from trundle.controller.reflex.brink import FRESH_M, Brink, faces_brink, track_brink
 from trundle.controller.reflex.feel import Feel, Motion, halt
 
-LONGEST_RETREAT_M = 0.075  # with braking and the motors' lag, under 10 cm
-RESTED_RETREAT_M = 0.09  # from a standstill, there is no braking
+CLIFF_RETREAT_M = 0.09  # clears the wheels of a corner that came between two sensors, and is under 10 cm
+LONGEST_RETREAT_M = 0.075  # from anything else
 BUMP_RETREAT_M = 0.015  # enough to let the bumper spring back
 CLIFF_BERTH_M = 0.04
 RETREAT_M_S = 0.15
@@ -53,9 +53,9 @@ def can_back_off(contact: Contact) -> bool:
 
 
 def coast(contact: Contact, brink: Brink, feel: Feel) -> None:
-    """The work is paused or stopped. The robot rolls on, farther than if it had braked to retreat."""
+    """The work is paused or stopped, and the robot rolls on."""
     track_brink(brink, feel)
-    _track_floor_behind(contact, feel, RESTED_RETREAT_M)
+    _track_floor_behind(contact, feel)
 
 
 def forget_floor(contact: Contact, brink: Brink) -> None:
@@ -66,7 +66,7 @@ def forget_floor(contact: Contact, brink: Brink) -> None:
 def notice(contact: Contact, brink: Brink, feel: Feel, motion: Motion) -> bool:
     """True on the tick that the robot runs into something. `motion` is what was last wanted."""
     track_brink(brink, feel)
-    _track_floor_behind(contact, feel, LONGEST_RETREAT_M)
+    _track_floor_behind(contact, feel)
     # A cliff that turns up during a retreat from something else needs the longer retreat.
     if not is_blocked(brink, feel) or (contact.retreat_m > 0.0 and (contact.cliff or feel.cliffs == 0)):
         return False
@@ -82,7 +82,7 @@ def notice(contact: Contact, brink: Brink, feel: Feel, motion: Motion) -> bool:
     contact.touched, contact.cliff, contact.hazard = True, cliff, cliff or feel.virtual_wall
     contact.bearing_rad, contact.retreat_s = bearing_rad, 0.0
     if cliff:  # as far as `behind_m` allows
-        contact.retreat_m = RESTED_RETREAT_M
+        contact.retreat_m = CLIFF_RETREAT_M
     elif contact.hazard or feel.stalled:  # not back to where a cliff was felt, and a turn may drop a wheel
         contact.retreat_m = clip(brink.since_m - CLIFF_BERTH_M, BUMP_RETREAT_M, LONGEST_RETREAT_M)
     else:
@@ -120,12 +120,12 @@ def retreat(contact: Contact, feel: Feel, motion: Motion, turn_rad_s: float) -> 
     return True
 
 
-def _track_floor_behind(contact: Contact, feel: Feel, most_m: float) -> None:
+def _track_floor_behind(contact: Contact, feel: Feel) -> None:
     # What the wheels count in a bump, or in a turn on the spot, is slip.
     slipping = feel.bump_left or feel.bump_right or feel.stalled
     driving = feel.forward_m > CREEP_M_S * feel.elapsed_s and not slipping
     if driving:
-        contact.behind_m = min(most_m, contact.behind_m + feel.forward_m)
+        contact.behind_m = min(CLIFF_RETREAT_M, contact.behind_m + feel.forward_m)
     elif contact.retreat_m > 0.0 and feel.forward_m < 0.0:
         contact.behind_m = max(0.0, contact.behind_m + feel.forward_m)
     # Straight back from an arc, the wheels stay on floor that the cliff sensors have just crossed.

@@ -8,6 +8,7 @@ import pytest
 from trundle.controller.reflex.brink import LEG_M, SAFE_ARC_M, Brink, widen_arc
 from trundle.controller.reflex.contact import (
     CLIFF_BERTH_M,
+    CLIFF_RETREAT_M,
     LONGEST_RETREAT_M,
     Contact,
     is_blocked,
@@ -52,7 +53,7 @@ def test_a_cliff_felt_while_braking_for_something_else_gets_the_whole_retreat(fi
         assert robot.feel(Feel(0.02, 0.006, **first), 0.3)
     assert both.feel(Feel(0.02, 0.004, cliffs=LEFT, **first), -0.15)
     assert alone.back_off_m() < 0.02
-    assert 0.065 < both.back_off_m() <= LONGEST_RETREAT_M
+    assert 0.065 < both.back_off_m() <= CLIFF_RETREAT_M
 
 
 def test_over_a_cliff_with_a_wall_behind_it_stands_still_and_gives_up():
