@@ -1,12 +1,13 @@
 """The fixed-rate loop that joins a controller to its devices."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from trundle.controller.core import Controller, Inputs, Outputs
 from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.states import BUSY, State
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import STOP, Camera, Clock, Robot
 from trundle.hal.network import Network
@@ -24,7 +25,11 @@ class Loop:
         camera: Camera | None,
         clock: Clock,
         network: Network | None = None,
+        freeze_s: float = math.inf,
     ) -> None:
+        """A gap of more than `freeze_s` between two ticks of work is a fault."""
+        self.failed_tick: Inputs | None = None  # on which the controller raised an exception
+        self._freeze_s, self._ticked_s = freeze_s, math.inf
         self.controller = controller
         self.clock = clock
         self.ticks = 0
@@ -59,9 +64,11 @@ class Loop:
                 busy = self.controller.state in (State.RUNNING, State.DOCKING)
                 orders = [Order("stop" if busy else "start", "the robot's button"), *orders]
             mail = self._network.receive() if self._network else ()
+            self._note_gap(now_s)
             inputs, self._errors = Inputs(now_s, orders, robot, frame, self._errors, mail), []
+            self.failed_tick = inputs
             outputs = self.controller.tick(inputs)
-            drive = outputs.drive
+            drive, self.failed_tick = outputs.drive, None
         finally:
             if self._robot:
                 self._poll(partial(self._robot.drive, drive), now_s)
@@ -70,6 +77,13 @@ class Loop:
                 self._network.send(address, data)
         self.ticks += 1
         return inputs, outputs
+
+    def _note_gap(self, now_s: float) -> None:
+        gap_s, self._ticked_s = now_s - self._ticked_s, now_s
+        if gap_s > self._freeze_s and self.controller.state in BUSY:
+            self._errors.insert(
+                0, f"The controller froze for {gap_s:.1f} s. Check what suspended or starved it."
+            )
 
     def _poll(self, call: Callable[[float], Reading], now_s: float) -> Reading | None:
         """A device's error becomes one of the controller's next inputs."""

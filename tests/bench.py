@@ -3,7 +3,7 @@
 import tomllib
 
 from trundle.controller.states import State
-from trundle.tools.benchmarks.wired import Wired
+from trundle.tools.labs.wired import Wired
 
 NAVIGATE = """\
 job = "navigate"

@@ -13,7 +13,8 @@ from tests.bench import NAVIGATE
 from trundle.tools import benchmarks
 from trundle.tools.cli import app
 from trundle.tools.commands.robot import VERBS
-from trundle.tools.config import LearningSection, _File, parse_config
+from trundle.tools.config import LearningSection
+from trundle.tools.config_file import _File, parse_config
 from trundle.tools.drivers.registry import OWN_KEYS, CameraSection, RobotSection, drivers_for
 
 ROOT = Path(__file__).parents[1]

@@ -1,50 +1,35 @@
-"""The TOML file that describes a robot. docs/config.md is its reference."""
+"""A robot's config, once it has been read. docs/config.md is its reference."""
 
-import os
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
-import msgspec
 from msgspec import Meta
 
 from trundle.controller.gate import Limits
-from trundle.hal.addresses import public_name
-from trundle.hal.errors import BadInput
-from trundle.hal.network import is_loopback
-from trundle.tools.drivers.registry import (
-    OWN_KEYS,
-    SIM,
-    CameraSection,
-    Location,
-    RobotSection,
-    Section,
-    drivers_for,
-    is_own,
-    keys_of,
-)
-from trundle.tools.files import read_text
-from trundle.tools.jobs import JOBS, kit
-from trundle.tools.network.keys import REMOTE, NetworkSection
-from trundle.tools.strict import convert, suggest
-from trundle.tools.toml_advice import advise
+from trundle.controller.orders import Name
+from trundle.tools.drivers.registry import CameraSection, Location, RobotSection, Section
 
-MAX_DOTS = 2000  # a dotted key takes memory by the square of its parts
-Device = TypeVar("Device", bound=Section)
+REMOTE = "network"  # stands for the robot's driver in an agent's config, which has no [robot]
+Address = Annotated[str, Meta(pattern=r"^([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}\Z")]
+
+
+class NetworkSection(Section, frozen=True, kw_only=True):
+    name: Name  # of this node, and of its certificate
+    address: Address = "127.0.0.1:7447"  # where the robot's node listens
+    certificates: Location | None = None  # a folder
+
+    def __post_init__(self) -> None:
+        if not 0 < int(self.address.rpartition(":")[2]) < 65536:
+            raise ValueError("the address's port must be from 1 to 65535")
+
+    def files(self) -> tuple[Path, Path, Path] | None:
+        """The authority's certificate, and this node's certificate and key."""
+        return certificate_files(Path(self.certificates), self.name) if self.certificates else None
 
 
 class LearningSection(Section, frozen=True, kw_only=True):
     online: bool = True
     save_every_s: Annotated[float, Meta(ge=1.0, le=86_400.0)] = 120.0
-
-
-class _File(Section, frozen=True, kw_only=True):
-    job: str
-    flash: Location
-    robot: dict[str, Any] | None = None
-    camera: dict[str, Any] | None = None
-    learning: LearningSection = LearningSection()
-    network: NetworkSection | None = None
 
 
 class Config(NamedTuple):
@@ -55,7 +40,7 @@ class Config(NamedTuple):
     robot: RobotSection  # of its driver's own subclass
     camera: CameraSection | None
     learning: LearningSection
-    job_keys: Any  # the table named after the job, as its kit's JobKeys
+    job_keys: Any  # the table named after the job, as its wiring's Keys
     network: NetworkSection | None = None
 
     @property
@@ -72,107 +57,5 @@ class Config(NamedTuple):
         )
 
 
-def load_config(path: Path) -> Config:
-    return parse_config(read_toml(path), path)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    if text.count(".") > MAX_DOTS:
-        raise BadInput(
-            f"{path} has more than {MAX_DOTS} dots, which is the limit. Check that it is a config."
-        )
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}. {advise(text, str(error))}") from error
-
-
-def parse_config(data: dict[str, Any], path: Path) -> Config:
-    """`path` is where the data came from."""
-    file = convert({key: value for key, value in data.items() if key not in JOBS}, _File, str(path))
-    if file.job not in JOBS:
-        raise BadInput(f"{path}: unknown job {file.job!r}. {suggest(file.job, JOBS)}")
-    if stray := JOBS.keys() & data.keys() - {file.job}:
-        raise BadInput(f"{path}: [{min(stray)}] has no use in the {file.job} job. Remove it.")
-    job_kit = kit(file.job)
-    if problem := _shape_problem(file):
-        raise BadInput(f"{path}: {problem}")
-    robot = (
-        RobotSection(driver=REMOTE)
-        if file.robot is None
-        else _device(path, "robot", file.robot, RobotSection)
-    )
-    camera = None
-    if file.camera is not None:
-        camera = _device(path, "camera", file.camera, CameraSection)
-        if (camera.driver == SIM) != (robot.driver == SIM):
-            raise BadInput(
-                f'{path}: a camera must see the robot that is driven. Make both drivers "sim", or neither.'
-            )
-    flash = Path(locate(file.flash, path))
-    if not flash.name or flash == path.absolute():
-        raise BadInput(f'{path}: flash: the image needs a name of its own, such as "robot.flash".')
-    job_keys = _located(convert(data.get(file.job, {}), job_kit.JobKeys, f"{path}: [{file.job}]"), path)
-    config = Config(
-        file.job,
-        flash,
-        robot,
-        camera,
-        file.learning,
-        job_keys,
-        file.network and _located(file.network, path),
-    )
-    if problem := job_kit.config_problem(config):
-        raise BadInput(f"{path}: {problem}")
-    return config
-
-
-def _shape_problem(file: _File) -> str | None:
-    if file.network is None:
-        return (
-            "[robot] is missing. Add it, or a [network] table if this is a camera's node."
-            if file.robot is None
-            else None
-        )
-    if file.job != "navigate" or (file.robot is None) == (file.camera is None):
-        return "a node of a network navigates, and has either a [robot] or a [camera]. Give each a config."
-    if (file.robot or file.camera or {}).get("driver") == SIM:
-        return 'nodes cannot share a "sim" world. Try trundle demo network.'
-    if not (file.network.certificates or is_loopback(file.network.address)):
-        return f"{file.network.address} needs certificates. Make them with trundle network certify."
-    return None
-
-
-def locate(name: str, config_path: Path) -> str:
-    """A URL as it is, and a path from the config's folder."""
-    return name if "://" in name else str(config_path.absolute().parent / os.path.expanduser(name))
-
-
-def _located(keys: Device, path: Path) -> Device:
-    names = {key: getattr(keys, key, None) for key in ("port", "source", "map", "certificates")}
-    if is_own(driver := getattr(keys, "driver", "")):
-        names["driver"] = driver
-    return msgspec.structs.replace(
-        keys, **{key: locate(it, path) for key, it in names.items() if isinstance(it, str)}
-    )
-
-
-def _device(path: Path, section: str, table: dict[str, Any], common: type[Device]) -> Device:
-    where, driver = f"{path}: [{section}]", table.get("driver")
-    if kind := keys_of(str(driver), section):
-        keys: Device = _located(convert(table, kind, where), path)
-        return keys
-    drivers = drivers_for(section)
-    if driver not in (SIM, None):
-        raise BadInput(
-            f"{where}: unknown driver {public_name(str(driver))!r}. {suggest(str(driver), [*drivers, SIM])}"
-        )
-    # A real robot's keys may stay, so that one word swaps the simulator in.
-    kinds = [*drivers.values(), OWN_KEYS[section]]
-    real_only = {key for kind in kinds for key in kind.__struct_fields__} - {*common.__struct_fields__}
-    for key in table.keys() - real_only - {*common.__struct_fields__}:
-        raise BadInput(
-            f"{where}: unknown key {key!r}. {suggest(key, [*real_only, *common.__struct_fields__])}"
-        )
-    return convert({key: value for key, value in table.items() if key not in real_only}, common, where)
+def certificate_files(folder: Path, name: str) -> tuple[Path, Path, Path]:
+    return folder / "site.authority.pem", folder / f"{name}.pem", folder / f"{name}.key"

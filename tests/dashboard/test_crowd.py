@@ -9,7 +9,7 @@ import httpx
 
 from trundle.controller.orders import Answer
 from trundle.tools.dashboard import api
-from trundle.tools.dashboard.board import Board
+from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.messages import News, Setup
 
 
@@ -24,11 +24,14 @@ def test_viewers_share_one_drawing_of_the_map_and_a_stop_does_not_wait_for_it(mo
     monkeypatch.setattr(api, "describe_floor", draw_until_stopped)
     monkeypatch.setattr(api.channel, "send", lambda path, order: stopped.set() or Answer(None, {}))
     monkeypatch.setattr("trundle.tools.dashboard.shared.FRESH_S", 60)
-    board = Board(Setup(Path("robot.toml"), Path("robot.flash"), "sweep", "token", lan=False))
-    board.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))
+    latest = Latest(Setup(Path("robot.toml"), Path("robot.flash"), "sweep", "token", lan=False))
+    latest.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))
 
     async def visit():
-        transport, headers = httpx.ASGITransport(api.make_app(board, None)), {"Authorization": "Bearer token"}
+        transport, headers = (
+            httpx.ASGITransport(api.make_app(latest, None)),
+            {"Authorization": "Bearer token"},
+        )
         async with httpx.AsyncClient(
             transport=transport, headers=headers, base_url="http://localhost"
         ) as http:

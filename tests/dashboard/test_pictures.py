@@ -7,15 +7,15 @@ import pytest
 from trundle.controller.learning.referee import Referee, report
 from trundle.controller.navigate import methods as navigate
 from trundle.controller.sweep import methods as sweep
-from trundle.tools.dashboard.board import MAX_SITE_POINTS, MAX_TRAIL_POINTS, Board
+from trundle.tools.dashboard.latest import MAX_SITE_POINTS, MAX_TRAIL_POINTS, Latest
 from trundle.tools.dashboard.messages import Learned, News, Setup
 from trundle.tools.dashboard.policy_map import policy_map
 from trundle.tools.store.policies import factory_policy
 
 
 @pytest.fixture
-def board():
-    return Board(Setup(Path("robot.toml"), Path("robot.flash"), "navigate", "token", lan=False))
+def latest():
+    return Latest(Setup(Path("robot.toml"), Path("robot.flash"), "navigate", "token", lan=False))
 
 
 @pytest.mark.parametrize(("job", "method"), [(it, name) for it in (navigate, sweep) for name in it.METHODS])
@@ -33,36 +33,36 @@ def test_the_picture_has_left_on_the_left():
     assert "left" in far[2] and far[len(far) // 2] == "straight, fast" and "right" in far[-3]
 
 
-def test_the_curve_has_a_point_for_each_episode_of_this_policy(board):
+def test_the_curve_has_a_point_for_each_episode_of_this_policy(latest):
     policy = navigate.blank_policy("default")
     referee = Referee(policy.sections["good_table"], policy.sections["costs"])
     for cost in (None, 4.0, 3.0, None, 2.0, 1.0, 7.0):
         if cost:
             report(referee, policy.table, cost)
-        board.take(Learned(policy.copy(), 0))
-    assert [tuple(it.values()) for it in board.curve][2:] == [
+        latest.take(Learned(policy.copy(), 0))
+    assert [tuple(it.values()) for it in latest.curve][2:] == [
         (3, "learning", 2.0),
         (4, "learning", 1.0),
         (5, "last good", 7.0),
     ]
-    board.take(Learned(dataclasses.replace(policy, updates=99), 0))
-    assert board.curve == []
+    latest.take(Learned(dataclasses.replace(policy, updates=99), 0))
+    assert latest.curve == []
 
 
-def test_each_camera_of_a_network_has_its_own_bounded_path(board):
+def test_each_camera_of_a_network_has_its_own_bounded_path(latest):
     for step in range(2 * MAX_TRAIL_POINTS):
         cameras = {"hall": {"sighting": {"x_px": 5.0 * step, "y_px": 1.0}}, "den": {"sighting": None}}
-        board.take(News(step, {}, {}, {"cameras": cameras}))
-    assert {name: len(it["path_px"]) for name, it in board.cameras.items()} == {
+        latest.take(News(step, {}, {}, {"cameras": cameras}))
+    assert {name: len(it["path_px"]) for name, it in latest.cameras.items()} == {
         "hall": MAX_TRAIL_POINTS,
         "den": 0,
     }
 
 
-def test_a_large_site_keeps_only_the_newest_paths(board):
+def test_a_large_site_keeps_only_the_newest_paths(latest):
     for step in range(3200):
         cameras = {f"room{at}": {"sighting": None} for at in range(32)} if step == 3199 else {}
         cameras[f"room{step // 100}"] = {"sighting": {"x_px": 5.0 * step, "y_px": 1.0}}
-        board.take(News(step, {}, {}, {"cameras": cameras}))
-    kept = [x_px for it in board.cameras.values() for x_px, _ in it["path_px"]]
+        latest.take(News(step, {}, {}, {"cameras": cameras}))
+    kept = [x_px for it in latest.cameras.values() for x_px, _ in it["path_px"]]
     assert kept == [5.0 * step for step in range(3200 - MAX_SITE_POINTS, 3200)]

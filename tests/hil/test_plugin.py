@@ -18,7 +18,7 @@ from trundle.tools.hil import contract
 from trundle.tools.hil.backends import config_of, connect
 from trundle.tools.hil.catalogue import BUILT_IN, VIDEO, Backend
 from trundle.tools.hil.robot import RobotUnderTest
-from trundle.tools.jobs import JOBS
+from trundle.tools.missions import MISSIONS
 
 CONTRACT = "--pyargs", "trundle.tools.hil.contract"
 LINK = next(backend for backend in BUILT_IN if backend.label == "link-navigate")
@@ -50,7 +50,7 @@ def linked():
 
 def test_every_driver_and_job_has_a_backend():
     configs = [backend.config for backend in [*BUILT_IN, VIDEO]]
-    assert {it["job"] for it in configs if it["robot"]["driver"] == SIM} == set(JOBS)
+    assert {it["job"] for it in configs if it["robot"]["driver"] == SIM} == set(MISSIONS)
     for section in ("robot", "camera"):
         assert {it[section]["driver"] for it in configs if section in it} == {*drivers_for(section), SIM}
 

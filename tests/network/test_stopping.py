@@ -52,7 +52,13 @@ def test_a_stop_at_an_agent_cancels_work_that_waits_for_the_devices_or_the_image
             image.set_result(None)
         assert robot.state is not State.RUNNING
 
-    keeper, network = SimpleNamespace(create=lambda: image), Socket(bus, [ROBOT])
-    runner = Runner(robot, SlowRobot(silent_ticks), None, deque(), math.inf, [at_the_agent], keeper, network)
+    flash, network = SimpleNamespace(create=lambda: image), Socket(bus, [ROBOT])
+    runner = Runner(
+        Loop(robot, SlowRobot(silent_ticks), None, MonotonicClock(), network),
+        deque(),
+        math.inf,
+        [at_the_agent],
+        flash,
+    )
     runner.do([Order("goto", "--goto", (100.0, 100.0), "hall")])
     assert runner.undone == "Stopped by the agent hall."

@@ -14,10 +14,10 @@ import pytest
 from tests.processes import wait_for
 from trundle.hal.errors import BadInput
 from trundle.hal.zenoh_network import Credentials, zenoh_config
-from trundle.tools.config import load_config
+from trundle.tools.config import NetworkSection, certificate_files
+from trundle.tools.config_file import load_config
+from trundle.tools.labs.network import Lab
 from trundle.tools.network.certificates import certify
-from trundle.tools.network.keys import NetworkSection, certificate_files
-from trundle.tools.network.lab import Lab
 from trundle.tools.network.nodes import connect
 from trundle.tools.store.policies import FACTORY
 

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,11 +15,11 @@ from trundle.sim.sweep.floor import BORDER, CELL_M, STAIRS, new_floor
 from trundle.sim.sweep.hal import Room
 from trundle.sim.sweep.world import new_world
 from trundle.tools.benchmarks.hazards import CAMERAS, ROBOTS, pixel
-from trundle.tools.benchmarks.wired import Wired
-from trundle.tools.jobs import kit
+from trundle.tools.labs.wired import Wired
+from trundle.tools.missions import wiring
+from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import open_image
-from trundle.tools.store.keeper import Keeper
-from trundle.tools.store.policies import factory_policy
+from trundle.tools.sweep.wiring import Wiring, _build
 
 RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 SET_UPS = [
@@ -35,7 +36,7 @@ class Life(Wired):
     """A robot with a flash image, an owner who meddles, and one sensor that will misbehave."""
 
     def __init__(self, seed, folder):
-        self.random, self.path, self.keeper = np.random.default_rng(seed), folder / "robot.flash", None
+        self.random, self.path, self.flash = np.random.default_rng(seed), folder / "robot.flash", None
         self.goal = self.trouble = self.target = None
         self.anchor, self.pushed_s, self.calibrated = None, 0.0, False
         self.spoil = {"robot": lambda it: it, "camera": lambda it: it}
@@ -50,12 +51,12 @@ class Life(Wired):
                 self.rig.stairwell = Stairwell(0.5 + 0.4j, self.random.uniform(0.3, 1.2), math.pi / 2)
 
     def launch(self, policy=None, site=None):
-        if self.keeper:
-            assert self.keeper.close(self.job) is None
-        name = kit(self.config.job).factory_name(self.config)
-        self.keeper = Keeper(self.path, self.config.job, lambda: factory_policy(name), 120.0)
-        self.keeper.create().result()
-        super().launch(self.keeper.policy, self.keeper.site)
+        if self.flash:
+            assert self.flash.close(self.job) is None
+        factory = partial(wiring(self.config.job).factory_policy, self.config)
+        self.flash = FlashSync(self.path, self.config.job, factory, 120.0)
+        self.flash.create().result()
+        super().launch(self.flash.policy, self.flash.site)
         for section, device in (("robot", self.loop._robot), ("camera", self.loop._camera)):
             if device:
                 device.poll = lambda now_s, poll=device.poll, section=section: (
@@ -66,7 +67,7 @@ class Life(Wired):
         arrivals = self.job.status().get("arrivals")
         inputs, outputs = self.loop.step(orders)
         at_rest = self.controller.state not in BUSY
-        self.keeper.after_tick(self.job, outputs.progress, inputs.now_s, at_rest=at_rest)
+        self.flash.after_tick(self.job, outputs.progress, inputs.now_s, at_rest=at_rest)
         if hasattr(self, "body"):
             self.check(outputs, arrived=self.job.status().get("arrivals") != arrivals)
         return outputs.refusals
@@ -167,14 +168,12 @@ class Life(Wired):
                 self.misbehave()
             self.meddle() if self.random.random() < 0.08 else self.give_work()
             self.run(self.random.uniform(0.5, 1.5))
-        assert self.keeper.close(self.job) is None
+        assert self.flash.close(self.job) is None
 
 
 @pytest.fixture(autouse=True)
 def _stairs_for_a_sweeping_roomba(monkeypatch):
-    sweep = kit("sweep")
-
-    def room(config, rng):
+    def room(self, config, rng):
         kinds = np.zeros((90, 80), np.uint8)
         if config.robot.driver == "roomba":
             x, y = np.indices(kinds.shape)
@@ -183,9 +182,9 @@ def _stairs_for_a_sweeping_roomba(monkeypatch):
             )
         floor = new_floor(kinds)
         dock = BORDER * CELL_M + 0.6, BORDER * CELL_M + 0.6, rng.uniform(0, math.tau)
-        return Room(new_world(floor, sweep._build(config), dock, rng), rng)
+        return Room(new_world(floor, _build(config), dock, rng), rng)
 
-    monkeypatch.setattr(sweep, "emulated_rig", room)
+    monkeypatch.setattr(Wiring, "emulated_rig", room)
 
 
 @pytest.mark.parametrize("seed", range(len(SET_UPS)))

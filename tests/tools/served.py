@@ -10,8 +10,8 @@ from tests.processes import wait_for
 from trundle.controller.orders import Order
 from trundle.sim.emulators.terminal import Terminal
 from trundle.tools.bringup.emulate import emulators
-from trundle.tools.config import load_config
-from trundle.tools.jobs import kit
+from trundle.tools.config_file import load_config
+from trundle.tools.missions import wiring
 from trundle.tools.running import channel
 
 
@@ -34,7 +34,7 @@ class Served:
         """The config's ports must be named "robot" and "camera"."""
         path.write_text(text)
         self.path, config = path, load_config(path)
-        self.rig = kit(config.job).emulated_rig(config, np.random.default_rng(0))
+        self.rig = wiring(config.job).emulated_rig(config, np.random.default_rng(0))
         self.powered, self._move, self.rig.move = False, self.rig.move, self._note_power
         devices = emulators(config, self.rig)
         self.robot = Tap(devices["robot"])

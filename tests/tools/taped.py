@@ -9,11 +9,10 @@ from trundle.controller.loop import Loop
 from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.clock import VirtualClock
-from trundle.tools.config import parse_config
-from trundle.tools.jobs import kit
+from trundle.tools.assembly import make_controller
+from trundle.tools.config_file import parse_config
+from trundle.tools.missions import wiring
 from trundle.tools.recording.recorder import Recorder, Tape
-from trundle.tools.running.wiring import make_controller
-from trundle.tools.store.policies import factory_policy
 
 CONFIGS = {"navigate": SIMULATED, "sweep": 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "sim"\n'}
 TARGETS = [(420.0, 240.0), (320.0, 380.0), (200.0, 240.0), (320.0, 120.0)]
@@ -23,14 +22,14 @@ class Taped:
     def __init__(self, folder, job="navigate", limit_bytes=10**9, site=None, data=None):
         data = data or tomllib.loads(CONFIGS[job])
         config = parse_config(tomllib.loads(CONFIGS[job]), folder / "robot.toml")
-        policy, site = factory_policy(kit(job).factory_name(config)), site or {}
+        policy, site = wiring(job).factory_policy(config), site or {}
         self.path, self.fault_path = folder / "run.mcap", folder / "robot.fault.mcap"
         self.controller = make_controller(config, policy, site, 7)
         self.job = self.controller.job
         tape = Tape(self.path, limit_bytes)
         self.recorder = Recorder(self.controller, data, site, policy, 7, self.fault_path, tape)
         self.recorder.begin()
-        devices = kit(job).simulated_devices(config, np.random.default_rng(0))
+        devices = wiring(job).simulated_devices(config, np.random.default_rng(0))
         self.loop = Loop(self.controller, *devices, VirtualClock())
         self._job_name, self._trips = job, 0
 

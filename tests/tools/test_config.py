@@ -4,7 +4,7 @@ import pytest
 
 from tests.bench import NAVIGATE, SIMULATED
 from trundle.hal.errors import BadInput
-from trundle.tools.config import load_config
+from trundle.tools.config_file import load_config
 
 
 @pytest.fixture

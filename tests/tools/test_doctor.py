@@ -12,8 +12,8 @@ from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
 from trundle.tools.bringup.doctor import examine
 from trundle.tools.bringup.emulate import emulators
-from trundle.tools.config import load_config
-from trundle.tools.jobs import kit
+from trundle.tools.config_file import load_config
+from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
 from trundle.tools.store.images import create_image
 from trundle.tools.store.policies import factory_policy
@@ -30,7 +30,7 @@ class Clinic:
         self.path, self.clock, self.moved = folder / "robot.toml", VirtualClock(), False
         self.path.write_text(text)
         config = load_config(self.path)
-        rig = kit(config.job).emulated_rig(config, np.random.default_rng(0))
+        rig = wiring(config.job).emulated_rig(config, np.random.default_rng(0))
         self._move = rig.move
         vars(rig).update(rig_methods, move=self._note_motion)
         self.devices = emulators(config, rig)

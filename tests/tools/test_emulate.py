@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.bench import NAVIGATE
-from trundle.tools.config import load_config
+from trundle.tools.config_file import load_config
 
 ROBOTS_NODE = NAVIGATE.split("[camera]")[0] + '[network]\nname = "robot"\n'
 

@@ -8,7 +8,7 @@ from tests.bench import Bench
 from tests.processes import wait_for
 from tests.tools.served import report
 from trundle.controller.states import State
-from trundle.tools.config import load_config
+from trundle.tools.config_file import load_config
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own-robot"
 SWEEP = 'job = "sweep"\nflash = "a.flash"\n[robot]\ndriver = "mine.py"\nwheel_base_m = 0.2\nstale_s = 2\n'

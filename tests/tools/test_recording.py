@@ -28,7 +28,7 @@ from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Frame, RobotReading, Sighting, Surroundings
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site
-from trundle.tools.jobs import JOBS
+from trundle.tools.missions import MISSIONS
 from trundle.tools.recording import checkpoint, file, recorder
 from trundle.tools.recording.messages import Checkpoint, Start, Table, Tick, decode, encode
 from trundle.tools.recording.secrets import Secrets
@@ -50,7 +50,7 @@ def short(tmp_path_factory):
     return Taped(tmp_path_factory.mktemp("short")).work(200).close().path.read_bytes()
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("job", MISSIONS)
 def test_a_run_and_the_last_seconds_before_its_fault_replay_exactly(tmp_path, cli, job):
     taped = Taped(tmp_path, job).work(2100).fail("The cat sat on it.").close()
     assert sum(isinstance(it, Tick) and it.drive.speed_m_s > 0 for it in file.Reader(taped.fault_path)) > 50

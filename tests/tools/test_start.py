@@ -15,7 +15,7 @@ from serial.tools.list_ports_common import ListPortInfo
 from tests.processes import COMMAND, PATIENCE_S, finish, wait_for
 from trundle.tools.bringup import ports, starter
 from trundle.tools.cli import app
-from trundle.tools.config import load_config
+from trundle.tools.config_file import load_config
 from trundle.tools.drivers.registry import SIM, drivers_for
 
 

@@ -18,7 +18,7 @@ from tests.tools.served import Served, status, wait_for_state
 from tests.video.films import Live, Stub, config, webcam
 from trundle.hal.addresses import public_name
 from trundle.hal.video.source import parse_source
-from trundle.tools.config import parse_config
+from trundle.tools.config_file import parse_config
 
 SECRET = "Zq7dummy"  # in every spelling of the password below
 PATIENT = "stale_s = 2"  # for a busy machine

@@ -32,16 +32,16 @@ from trundle.controller.sweep.track import MAX_POINTS
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site
 from trundle.tools.benchmarks import Table, cpu_s, spread
-from trundle.tools.config import parse_config
-from trundle.tools.dashboard.board import MAX_TRAIL_POINTS, Board
+from trundle.tools.config_file import parse_config
 from trundle.tools.dashboard.floor import describe_floor
+from trundle.tools.dashboard.latest import MAX_TRAIL_POINTS, Latest
 from trundle.tools.dashboard.launch import reserve
 from trundle.tools.dashboard.messages import News, Setup
 from trundle.tools.running import channel
 from trundle.tools.running.run import run
 from trundle.tools.running.runner import Watched
 from trundle.tools.store.policies import factory_policy
-from trundle.tools.sweep import kit
+from trundle.tools.sweep.wiring import Wiring
 
 CONFIG = 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "sim"\n[sweep]\nroom_m = 6.0\n'
 POLLS_S = {"/api/status": 0.1, "/api/floor": 0.7, "/api/learning": 1.5}  # the page's pauses
@@ -77,7 +77,8 @@ def measure(quick: bool) -> Iterator[Table]:
 def _mapped(side_m: int) -> Sweep:
     """A job with the longest path, and a speckled map, which is the hardest to compress."""
     rng, config = np.random.default_rng(0), parse_config(tomllib.loads(CONFIG), Path("robot.toml"))
-    job = kit.make_job(config, factory_policy(kit.factory_name(config)), {}, rng)
+    sweep = Wiring(config.job)
+    job = sweep.make_mission(config, sweep.factory_policy(config), {}, rng)
     chart = job.sweeper.chart
     chart.extent.east = chart.extent.north = cell_of(side_m)
     chart.swept[:] = rng.random(chart.swept.shape) < 0.9
@@ -96,14 +97,14 @@ def _network_row(cameras: int) -> list[str]:
     """Each camera has watched the robot for long enough to fill its trail."""
     rng = np.random.default_rng(0)
     job = Site(Building(cameras, rng), factory_policy("navigate"), rng).dispatcher
-    board, scenes = Board(Setup(Path(), Path(), "navigate", "", lan=False)), job.scene()["cameras"]
+    latest, scenes = Latest(Setup(Path(), Path(), "navigate", "", lan=False)), job.scene()["cameras"]
     for name in scenes:
         for x_px, y_px in rng.uniform(0, 1000, (MAX_TRAIL_POINTS, 2)).tolist():
-            board.take(News(0.0, {}, {}, {"cameras": {name: {"sighting": {"x_px": x_px, "y_px": y_px}}}}))
+            latest.take(News(0.0, {}, {}, {"cameras": {name: {"sighting": {"x_px": x_px, "y_px": y_px}}}}))
 
     def serve() -> object:
-        board.take(News(0.0, {}, {}, {"cameras": scenes}))
-        return board.cameras
+        latest.take(News(0.0, {}, {}, {"cameras": scenes}))
+        return latest.cameras
 
     return _scene_row(f"{cameras} cameras", job.scene, serve)
 

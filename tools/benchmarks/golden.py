@@ -23,7 +23,7 @@ from trundle.sim.sweep import evaluation, training
 from trundle.sim.sweep.stage import Stage
 from trundle.tools.benchmarks import Table
 from trundle.tools.benchmarks.hazards import ROBOTS, navigating, pixel
-from trundle.tools.benchmarks.wired import Wired
+from trundle.tools.labs.wired import Wired
 from trundle.tools.store.policies import factory_policy
 
 RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}

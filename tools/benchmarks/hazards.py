@@ -16,7 +16,7 @@ from trundle.sim.body import place
 from trundle.sim.navigate.lens import project
 from trundle.sim.navigate.stairwell import Stairwell
 from trundle.tools.benchmarks import Table
-from trundle.tools.benchmarks.wired import Wired
+from trundle.tools.labs.wired import Wired
 from trundle.tools.running.forks import FORK
 
 STREAM = 14  # of random numbers; 13 was used to find faults

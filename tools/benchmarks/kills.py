@@ -16,7 +16,8 @@ from trundle.hal.errors import BadInput
 from trundle.hal.flash import Flash
 from trundle.tools.benchmarks import Table
 from trundle.tools.running.forks import FORK, forked_run
-from trundle.tools.store import keeper, simulated
+from trundle.tools.store import flash_sync as flash
+from trundle.tools.store import simulated
 from trundle.tools.store.images import open_image
 
 CONFIG = 'job = "navigate"\nflash = "robot.flash"\nrobot.driver = "sim"\ncamera.driver = "sim"\n'
@@ -37,7 +38,7 @@ class _Saves:
         self.begun, self.finished = FORK.RawValue("q"), FORK.RawValue("q")
 
     def rig(self) -> None:
-        snapshot, write, make_keeper = Navigate.snapshot, slots.write, keeper.Keeper.__init__
+        snapshot, write, make_flash = Navigate.snapshot, slots.write, flash.FlashSync.__init__
         numbers = iter(range(self.begun.value + 1, 2**24))
 
         def numbered(job: Navigate) -> tuple[Policy, dict[str, Any]]:
@@ -50,13 +51,13 @@ class _Saves:
             write(flash, slot)
             self.finished.value = slot.directory.site["save"]
 
-        def eager(made: keeper.Keeper, path: Path, job: str, factory: Any, save_every_s: float) -> None:
-            make_keeper(made, path, job, factory, 0.0)
+        def eager(made: flash.FlashSync, path: Path, job: str, factory: Any, save_every_s: float) -> None:
+            make_flash(made, path, job, factory, 0.0)
 
         mock.patch.object(Navigate, "snapshot", numbered).start()
         mock.patch.object(Navigate, "updates", property(lambda job: time.monotonic_ns())).start()
         mock.patch.object(slots, "write", noted).start()
-        mock.patch.object(keeper.Keeper, "__init__", eager).start()
+        mock.patch.object(flash.FlashSync, "__init__", eager).start()
 
 
 def measure(quick: bool) -> Iterator[Table]:

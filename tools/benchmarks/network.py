@@ -23,7 +23,7 @@ from trundle.sim.body import Body
 from trundle.sim.network.building import Building
 from trundle.sim.network.site import Site, Trip, summarise
 from trundle.tools.benchmarks import Table, spread
-from trundle.tools.network.lab import Lab
+from trundle.tools.labs.network import Lab
 from trundle.tools.recording import checkpoint
 from trundle.tools.running import channel
 from trundle.tools.store.policies import factory_policy

@@ -18,21 +18,20 @@ from trundle.controller.loop import TICK_S, Loop
 from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.clock import VirtualClock
+from trundle.tools.assembly import make_controller
 from trundle.tools.benchmarks import Table, peak_mib
-from trundle.tools.config import parse_config
-from trundle.tools.jobs import JOBS, kit
+from trundle.tools.config_file import parse_config
+from trundle.tools.missions import MISSIONS, wiring
 from trundle.tools.recording.file import Reader
 from trundle.tools.recording.recorder import CHECKPOINT_EVERY_TICKS, WRITE_EVERY_TICKS, Recorder, Tape
 from trundle.tools.recording.replay import replay
-from trundle.tools.running.wiring import make_controller
-from trundle.tools.store.policies import factory_policy
 
 MINUTES = 20, 480
 
 
 def measure(quick: bool) -> Iterator[Table]:
     rows = []
-    for job in JOBS:
+    for job in MISSIONS:
         for minutes in [1] if quick else MINUTES:
             with tempfile.TemporaryDirectory(prefix="trundle-") as folder:
                 path = Path(folder, "run.mcap")
@@ -48,14 +47,14 @@ def _afresh(work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, A
 
 def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
     data: dict[str, Any] = {"job": job, "flash": "robot.flash", "robot": {"driver": "sim"}}
-    if "camera" in kit(job).EMULATED_EXAMPLE:
+    if "camera" in wiring(job).emulated_example:
         data["camera"] = {"driver": "sim"}
     config, rng = parse_config(data, path), np.random.default_rng(0)
-    policy = factory_policy(kit(job).factory_name(config))
+    policy = wiring(job).factory_policy(config)
     controller = make_controller(config, policy, {}, 0)
     recorder = Recorder(controller, data, {}, policy, 0, path.with_stem("fault"), Tape(path, 10**12))
     recorder.begin()
-    loop = Loop(controller, *kit(job).simulated_devices(config, rng), VirtualClock())
+    loop = Loop(controller, *wiring(job).simulated_devices(config, rng), VirtualClock())
     gc.freeze()  # as a run does
     ticks, peaks_mib, worst_s = round(minutes * 60 / TICK_S), [], 0.0
     costs_s: deque[float] = deque(maxlen=10 * CHECKPOINT_EVERY_TICKS)

@@ -19,16 +19,15 @@ from trundle.controller.states import State
 from trundle.hal.interfaces import STOP
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
+from trundle.tools.assembly import make_controller
 from trundle.tools.benchmarks import Table
 from trundle.tools.bringup.emulate import emulators
-from trundle.tools.config import parse_config
+from trundle.tools.config_file import parse_config
 from trundle.tools.hil.catalogue import BUILT_IN, Backend
-from trundle.tools.jobs import kit
+from trundle.tools.missions import wiring
 from trundle.tools.recording.recorder import Recorder
 from trundle.tools.running.devices import open_devices
 from trundle.tools.running.forks import FORK
-from trundle.tools.running.wiring import make_controller
-from trundle.tools.store.policies import factory_policy
 
 BENCHES = {
     backend.label: backend
@@ -81,11 +80,11 @@ class _Run:
         data = {"flash": "robot.flash", **backend.config}
         self.config = parse_config(data, folder / "robot.toml")
         job = self.config.job
-        policy = factory_policy(kit(job).factory_name(self.config))
+        policy = wiring(job).factory_policy(self.config)
         self.controller = make_controller(self.config, policy, {}, 0)
         self.recorder = Recorder(self.controller, data, {}, policy, 0, folder / "robot.fault.mcap")
         self.clock, self.world_rng, self._rng = VirtualClock(), np.random.default_rng(0), random.Random(0)
-        self._rig = kit(job).emulated_rig(self.config, self.world_rng)
+        self._rig = wiring(job).emulated_rig(self.config, self.world_rng)
         self.ports = {
             name: WirePort(name, it, self.clock) for name, it in emulators(self.config, self._rig).items()
         }
@@ -113,7 +112,10 @@ class _Run:
                 port.wire.disturb()
                 port.wire.disturb(drop=1e-4, flip=1e-4, towards="host")  # never quite sound
         if tick - self._moved_at > STUCK_TICKS:
-            self._moved_at, self._rig = tick, kit(self.config.job).emulated_rig(self.config, self.world_rng)
+            self._moved_at, self._rig = (
+                tick,
+                wiring(self.config.job).emulated_rig(self.config, self.world_rng),
+            )
             for name, device in emulators(self.config, self._rig).items():
                 self.ports[name].wire.reset(device)
         if tick // SPELL_TICKS % 2 == 0 and tick > self._mend_at and rng.random() < 1 / TROUBLE_EVERY_TICKS:

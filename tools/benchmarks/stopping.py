@@ -26,9 +26,9 @@ from trundle.hal.interfaces import Drive
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.tools.benchmarks import Table
 from trundle.tools.bringup.emulate import emulators
-from trundle.tools.config import load_config
+from trundle.tools.config_file import load_config
 from trundle.tools.hil.backends import Cable, World
-from trundle.tools.jobs import kit
+from trundle.tools.missions import wiring
 from trundle.tools.running.forks import FORK, forked_run
 
 _WHEELS = {"wheel_base_m": 0.2, "counts_per_m": 9400}
@@ -68,7 +68,7 @@ class _Stand(World):
 
     def __init__(self, config_path: Path) -> None:
         config = load_config(config_path)
-        super().__init__(kit(config.job).emulated_rig(config, np.random.default_rng(0)))
+        super().__init__(wiring(config.job).emulated_rig(config, np.random.default_rng(0)))
         self.powered_s, self._powered = 0.0, False
         self.cables = {
             name: Cable(functools.partial(_already_booted, device), config_path.with_name(name))

@@ -18,11 +18,11 @@ from trundle.hal.interfaces import STOP, Clock
 from trundle.hal.port import SerialPort
 from trundle.tools.bringup.findings import FAIL, OK, WARN, Finding, judge_marker, judge_pace, judge_sensors
 from trundle.tools.bringup.ports import access_problem
-from trundle.tools.config import Config, load_config
+from trundle.tools.config import REMOTE, Config
+from trundle.tools.config_file import load_config
 from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, robot_driver
 from trundle.tools.files import check_writable
-from trundle.tools.jobs import kit
-from trundle.tools.network.keys import REMOTE
+from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
 from trundle.tools.running.process import background_log
 from trundle.tools.store.images import damage_warning, open_image
@@ -124,7 +124,7 @@ def _admit(
     refusals = []
     vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
     if config.robot.driver == SIM:
-        devices = kit(config.job).simulated_devices(config, np.random.default_rng(0))
+        devices = wiring(config.job).simulated_devices(config, np.random.default_rng(0))
         named = dict(zip(("robot", "camera"), devices, strict=True))
         return [
             _Patient(name, named[name], keys.stale_s, vets[name]) for name, keys in reversed(sections.items())

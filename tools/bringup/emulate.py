@@ -16,11 +16,12 @@ from trundle.hal.errors import BadInput
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.video.stream import HOST, Stream
-from trundle.tools.config import Config, locate, parse_config, read_toml
+from trundle.tools.config import Config
+from trundle.tools.config_file import locate, parse_config, read_toml
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM, camera_driver, robot_driver
 from trundle.tools.files import naming, read_text, require_plain, write_whole
-from trundle.tools.jobs import Rig, kit
+from trundle.tools.missions import Rig, wiring
 from trundle.tools.running.channel import claim
 from trundle.tools.running.process import background_log, on_ending_signal
 
@@ -52,7 +53,7 @@ def emulate(path: Path, job: str, seed: int, for_s: float) -> dict[str, Any]:
     """Serve until a signal or the time limit, and return where the robot truly ended."""
     ready_path, data, unwritten = _ready_config(path, job)
     config, rng = parse_config(data, ready_path), np.random.default_rng(seed)
-    rig = kit(config.job).emulated_rig(config, rng)
+    rig = wiring(config.job).emulated_rig(config, rng)
     endings: list[str] = []
     with contextlib.ExitStack() as stack:
         stack.enter_context(background_log())
@@ -122,7 +123,7 @@ def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
             require_plain(path)
             if (meant := path.with_suffix(".toml")).exists():  # the two would share an image
                 raise BadInput(f"does not exist. Did you mean {meant}? If not, choose another name")
-        return path, _on_emulators(kit(job).EMULATED_EXAMPLE, path), True
+        return path, _on_emulators(wiring(job).emulated_example, path), True
     data = read_toml(path)
     config = parse_config(data, path)
     if config.robot.driver == SIM:

@@ -10,7 +10,7 @@ import tomli_w
 
 from trundle.hal.errors import BadInput
 from trundle.tools.bringup.ports import find_ports
-from trundle.tools.config import parse_config
+from trundle.tools.config_file import parse_config
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.files import naming
 

@@ -24,8 +24,9 @@ def bench(
     as_json: Json = False,
 ) -> None:
     """Measure the figures that the docs quote, and print them as Markdown tables."""
-    from trundle.tools import benchmarks
     from trundle.tools.strict import suggest
+
+    benchmarks = importlib.import_module("trundle.tools.benchmarks")  # which run the commands in turn
 
     known = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
     for name in names or []:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from trundle.hal.addresses import without_secrets
 from trundle.hal.errors import BadInput
+from trundle.tools.text import printable
 
 _GUESSES = ("estimated_coverage",)  # a person would take them for measurements
 MAX_EPISODES = 10_000_000
@@ -82,9 +82,3 @@ def _text(value: Any) -> str:
     if isinstance(value, list | tuple) and value:
         return f"({', '.join(map(_text, value))})"
     return "-" if value in (None, {}, [], ()) else printable(str(value))
-
-
-def printable(text: str, *, secret: bool = False) -> str:
-    """Text from a file or a device must not move the cursor, begin a new line, or show a password."""
-    text = text if secret else without_secrets(text)
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -31,7 +31,7 @@ def certify(
     Each node needs site.authority.pem, and its own NAME.pem and NAME.key.
     Keep site.authority.key to yourself.
     """
-    from trundle.tools.network.keys import NetworkSection
+    from trundle.tools.config import NetworkSection
     from trundle.tools.strict import convert
 
     for name in names:
@@ -53,7 +53,7 @@ def flash(
     as_json: Json = False,
 ) -> None:
     """Flash a policy to running agents, on trial. CONFIG is that of any node of the site."""
-    from trundle.tools.config import load_config
+    from trundle.tools.config_file import load_config
     from trundle.tools.network.flashing import flash_agents
     from trundle.tools.store.policies import read_policy
 

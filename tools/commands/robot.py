@@ -26,6 +26,9 @@ def run(
     ] = None,
     start: Annotated[bool, typer.Option("--start", help="Start the job, and exit when it is done.")] = False,
     for_s: For = None,
+    virtual_time: Annotated[
+        bool, typer.Option("--virtual-time", help="Run simulated devices as fast as the computer can.")
+    ] = False,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Record every tick as MCAP, for trundle replay.")
     ] = None,
@@ -51,7 +54,9 @@ def run(
         work.append(Order("start", "--start"))
     tape = Tape(record, record_mb * 1_000_000) if record else None
     with looking_on(dashboard, dashboard_lan, dashboard_port) as onlookers:
-        ending = running.run(config, work, math.inf if for_s is None else for_s, tape, onlookers)
+        ending = running.run(
+            config, work, math.inf if for_s is None else for_s, tape, onlookers, virtual_time=virtual_time
+        )
     show(ending.report, as_json)
     if ending.problem:
         raise Unfinished(ending.problem)
@@ -102,9 +107,9 @@ def emulate(
     and the ready config is written beside it as NAME.emulated.toml.
     """
     from trundle.tools.bringup import emulate as emulating
-    from trundle.tools.jobs import JOBS
+    from trundle.tools.missions import MISSIONS
     from trundle.tools.strict import suggest
 
-    if job not in JOBS:
-        raise BadInput(f"Unknown job {job!r}. {suggest(job, JOBS)}")
+    if job not in MISSIONS:
+        raise BadInput(f"Unknown job {job!r}. {suggest(job, MISSIONS)}")
     show(emulating.emulate(config, job, seed, math.inf if for_s is None else for_s), as_json)

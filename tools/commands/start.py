@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from trundle.tools.commands.common import ConfigPath, Json, Unfinished, finite, printable, show
+from trundle.tools.commands.common import ConfigPath, Json, Unfinished, finite, show
+from trundle.tools.text import printable
 
 app = typer.Typer()
 

@@ -21,16 +21,16 @@ from starlette.types import ASGIApp
 from trundle.controller.orders import HALTS, Order, Pixel
 from trundle.controller.store.policy import MAX_POLICY_BYTES, encode_policy
 from trundle.hal.errors import BadInput
-from trundle.tools.commands.common import printable
 from trundle.tools.dashboard.access import Access
-from trundle.tools.dashboard.board import Board
 from trundle.tools.dashboard.floor import describe_floor
 from trundle.tools.dashboard.last_order import LastOrder
+from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.messages import News
+from trundle.tools.dashboard.policies import SOURCE, Busy, Policies
 from trundle.tools.dashboard.shared import Shared
-from trundle.tools.dashboard.shelf import SOURCE, Busy, Shelf
 from trundle.tools.running import channel
 from trundle.tools.running.channel import to_json
+from trundle.tools.text import printable
 
 PAGE = Path(__file__).with_name("page")
 JSON = "application/json"
@@ -55,8 +55,8 @@ class _Order(msgspec.Struct, forbid_unknown_fields=True):
             raise ValueError("keep_out takes polygons_px, and the other orders do not")
 
 
-def make_app(board: Board, last_order: LastOrder) -> ASGIApp:
-    api = _Api(board, last_order)
+def make_app(latest: Latest, last_order: LastOrder) -> ASGIApp:
+    api = _Api(latest, last_order)
     routes = [
         Route("/api/status", api.status),
         Route("/api/orders", api.order, methods=["POST"]),
@@ -77,33 +77,33 @@ def make_app(board: Board, last_order: LastOrder) -> ASGIApp:
         return _json({"error": printable(str(error))}, code)
 
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys([*codes, HTTPException], refuse))
-    return Access(app, board.setup.token, board.setup.lan)
+    return Access(app, latest.setup.token, latest.setup.lan)
 
 
 class _Api:
-    def __init__(self, board: Board, last_order: LastOrder) -> None:
+    def __init__(self, latest: Latest, last_order: LastOrder) -> None:
         self._last_order = last_order
-        self._board, self._shelf = board, Shelf(board)
+        self._latest, self._policies = latest, Policies(latest)
         self._halted_s = -math.inf
         self._floor, self._learning = (
             Shared(self._draw_floor),
-            Shared(lambda: to_json(self._shelf.describe())),
+            Shared(lambda: to_json(self._policies.describe())),
         )
 
     async def status(self, request: Request) -> Response:
-        board, since = self._board, self._last_order.tick
+        latest, since = self._latest, self._last_order.tick
         while (news := self._news()).status["ticks"] < since:
             await asyncio.sleep(CATCH_UP_S)
         floor = news.scene.get("floor")
         return _json(
             {
                 "now_s": time.monotonic(),
-                "name": printable(board.setup.config_path.stem),
+                "name": printable(latest.setup.config_path.stem),
                 "status": news.status,
                 "links": news.links,
-                "cameras": board.cameras,
-                "has_table": board.setup.has_table,
-                "has_picture": board.jpeg is not None,
+                "cameras": latest.cameras,
+                "has_table": latest.setup.has_table,
+                "has_picture": latest.jpeg is not None,
                 "floor": floor and {key: floor[key] for key in ("pose", "radius_m")},
             }
         )
@@ -120,15 +120,15 @@ class _Api:
             # Held up on bad Wi-Fi, it would start the robot by surprise, or after a stop that overtook it.
             raise Busy("The order arrived too late. Send it again.")
         order = Order(asked.verb, SOURCE, asked.point_px, asked.camera or None, asked.polygons_px or ())
-        answer = await run_in_threadpool(channel.send, self._board.setup.config_path, order)
+        answer = await run_in_threadpool(channel.send, self._latest.setup.config_path, order)
         if answer.refusal:
             raise Busy(answer.refusal)
         return _json({"now_s": time.monotonic(), "status": answer.status})
 
     async def picture(self, request: Request) -> Response:
-        if self._board.jpeg is None:
+        if self._latest.jpeg is None:
             raise HTTPException(404, "The camera has given no picture.")
-        return Response(self._board.jpeg, media_type="image/jpeg")
+        return Response(self._latest.jpeg, media_type="image/jpeg")
 
     async def floor(self, request: Request) -> Response:
         return Response(await self._floor.get(), media_type=JSON)
@@ -137,13 +137,13 @@ class _Api:
         return Response(await self._learning.get(), media_type=JSON)
 
     def download(self, request: Request) -> Response:
-        return Response(encode_policy(self._shelf.in_use()), media_type="application/octet-stream")
+        return Response(encode_policy(self._policies.in_use()), media_type="application/octet-stream")
 
     async def upload(self, request: Request) -> Response:
-        return await self._change(partial(self._shelf.install, await _body(request, MAX_POLICY_BYTES)))
+        return await self._change(partial(self._policies.install, await _body(request, MAX_POLICY_BYTES)))
 
     async def roll_back(self, request: Request) -> Response:
-        return await self._change(self._shelf.roll_back)
+        return await self._change(self._policies.roll_back)
 
     async def _change(self, change: Callable[[], dict[str, Any]]) -> Response:
         report = await run_in_threadpool(change)
@@ -156,7 +156,7 @@ class _Api:
         return to_json(describe_floor(floor))
 
     def _news(self) -> News:
-        news = self._board.news
+        news = self._latest.news
         if news is None or time.monotonic() - news.at_s > SILENT_S:
             raise channel.NoAnswer("The controller is not answering. Check on the robot.")
         return news

@@ -43,13 +43,13 @@ class Feed:
         if any(order.verb != "status" for order in inputs.orders):
             self._last_order.tick, self._due_s[self._news] = self._run.status()["ticks"], -math.inf
         copy = min(self._due_s, key=self._due_s.__getitem__)  # at most one on any tick
-        if inputs.now_s >= self._due_s[copy]:
+        if time.monotonic() >= self._due_s[copy]:  # the tick's clock may be virtual
             began_s = time.thread_time()
             if message := copy(inputs.now_s):
                 self._unsent[type(message)] = message
                 self._wake.set()
             rest_s = min((time.thread_time() - began_s) / MOST_LOAD, LONGEST_GAP_S)
-            self._due_s[copy] = inputs.now_s + max(self._every_s[copy], rest_s)
+            self._due_s[copy] = time.monotonic() + max(self._every_s[copy], rest_s)
 
     def send_until_closed(self, pipe: Connection) -> None:
         try:
@@ -67,7 +67,7 @@ class Feed:
 
     def _news(self, now_s: float) -> News:
         scene = getattr(self._run.controller.job, "scene", dict)
-        return News(now_s, self._run.status(), self._links.report(now_s), scene())
+        return News(time.monotonic(), self._run.status(), self._links.report(now_s), scene())
 
     def _learned(self, now_s: float) -> Learned:
         job = self._run.controller.job

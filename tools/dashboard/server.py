@@ -8,8 +8,8 @@ import threading
 import traceback
 from multiprocessing.connection import Connection
 
-from trundle.tools.dashboard.board import Board
 from trundle.tools.dashboard.last_order import LastOrder
+from trundle.tools.dashboard.latest import Latest
 
 NICENESS = 5  # where cores are few, the tick goes first
 
@@ -18,10 +18,10 @@ def main() -> None:
     os.nice(NICENESS)
     pipe = Connection(int(sys.argv[1]), writable=False)
     try:
-        board = Board(pipe.recv())
+        latest = Latest(pipe.recv())
     except EOFError:
         return
-    threading.Thread(target=_follow, args=(pipe, board), daemon=True).start()
+    threading.Thread(target=_follow, args=(pipe, latest), daemon=True).start()
 
     import uvicorn
     from starlette.concurrency import run_in_threadpool
@@ -30,7 +30,7 @@ def main() -> None:
 
     asyncio.run(run_in_threadpool(int))  # its first use imports much, and must not be a stop
     config = uvicorn.Config(
-        make_app(board, LastOrder(int(sys.argv[3]))),
+        make_app(latest, LastOrder(int(sys.argv[3]))),
         log_level="error",
         lifespan="off",
         ws="none",
@@ -40,10 +40,10 @@ def main() -> None:
     uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[2]))])
 
 
-def _follow(pipe: Connection, board: Board) -> None:
+def _follow(pipe: Connection, latest: Latest) -> None:
     try:
         while True:
-            board.take(pipe.recv())
+            latest.take(pipe.recv())
     except (EOFError, OSError):
         os._exit(0)
     except Exception:  # noqa: BLE001 - better no dashboard than one that shows the past

@@ -15,15 +15,25 @@ from trundle.hal.serial_device import SerialDevice
 from trundle.tools.drivers.own_guardian import OwnGuardian
 from trundle.tools.files import naming, require_plain
 
+_loaded: dict[tuple[Path, bytes], "OwnDriver"] = {}
+
+
+def own_driver(name: str) -> "OwnDriver":
+    """A file is run once, so the devices that it drives can share a world."""
+    path = Path(name)
+    with naming(path):
+        require_plain(path)
+        key = path.resolve(), path.read_bytes()
+    if key not in _loaded:
+        _loaded[key] = OwnDriver(path)
+    return _loaded[key]
+
 
 class OwnDriver:
     """Making one runs the file."""
 
-    def __init__(self, name: str) -> None:
-        self._path = path = Path(name)
-        with naming(path):
-            require_plain(path)
-            path.stat()
+    def __init__(self, path: Path) -> None:
+        self._path = path
         spec = importlib.util.spec_from_file_location(f"trundle_driver_{path.stem}", path)
         assert spec and spec.loader
         self._module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -32,10 +42,11 @@ class OwnDriver:
         with _blaming(path, BadInput):
             spec.loader.exec_module(self._module)
         self.EMULATED_SIZE_PX = getattr(self._module, "EMULATED_SIZE_PX", (640, 480))
+        self.simulated = getattr(self._module, "SIMULATED", False) is True
 
     def open_robot(self, keys: Any, make_port: Any) -> "_Device":
         guardian = None
-        if stop := getattr(self._module, "stop_robot", None):
+        if not self.simulated and (stop := getattr(self._module, "stop_robot", None)):
             self._check_arguments(stop, [keys], {})  # now, and not when it is needed
             guardian = OwnGuardian(keys)
         try:

@@ -51,10 +51,10 @@ class OwnGuardian:
 def guard_with(keys_json: bytes) -> None:
     """In the guardian's process."""
     from trundle.hal.guardian_process import guard
-    from trundle.tools.drivers.own_driver import OwnDriver
+    from trundle.tools.drivers.own_driver import own_driver
 
     keys = msgspec.json.decode(keys_json, type=OwnRobotKeys)
-    driver = OwnDriver(keys.driver)
+    driver = own_driver(keys.driver)
 
     def stop() -> None:
         with contextlib.suppress(Exception):  # it is tried again

@@ -86,6 +86,11 @@ def is_own(name: str) -> bool:
     return name.endswith(".py")
 
 
+def is_simulated(name: str) -> bool:
+    """This runs an own driver's file."""
+    return name == SIM or (is_own(name) and cast(Any, _driver(name)).simulated)
+
+
 def robot_driver(name: str) -> RobotDriver:
     return cast(RobotDriver, _driver(name))
 
@@ -112,9 +117,9 @@ def _names() -> list[str]:
 
 def _driver(name: str) -> object:
     if is_own(name):
-        from trundle.tools.drivers.own_driver import OwnDriver
+        from trundle.tools.drivers.own_driver import own_driver
 
-        return OwnDriver(name)
+        return own_driver(name)
     return _module(name)
 
 

@@ -21,12 +21,12 @@ from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.sim.video.stream import Stream
 from trundle.tools.bringup.emulate import emulators, refuse_node
-from trundle.tools.config import Config, load_config, parse_config
+from trundle.tools.config import REMOTE, Config
+from trundle.tools.config_file import load_config, parse_config
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.hil.catalogue import Backend
-from trundle.tools.jobs import Rig, kit
-from trundle.tools.network.keys import REMOTE
+from trundle.tools.missions import Rig, wiring
 from trundle.tools.running.devices import open_devices
 
 
@@ -140,7 +140,7 @@ def connect(backend: Backend, real_time: bool) -> Iterator[Devices]:
     with contextlib.ExitStack() as stack:
         if backend.kind == "emulated":
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-")))
-            world = World(kit(config.job).emulated_rig(config, rng))
+            world = World(wiring(config.job).emulated_rig(config, rng))
             for section in emulators(config, world):
                 cables[section] = Cable(
                     functools.partial(_emulator, config, world, section), folder / section

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from trundle.hal.errors import BadInput
+from trundle.tools.config import certificate_files
 from trundle.tools.files import naming
-from trundle.tools.network.keys import certificate_files
 
 # A small computer without a clock battery boots in the past, and a robot must not stop on a birthday.
 FROM, UNTIL = (datetime.datetime(year, 1, 1, tzinfo=datetime.UTC) for year in (1970, 2100))

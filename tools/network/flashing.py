@@ -9,7 +9,7 @@ from trundle.controller.network.messages import ROBOT, Hello, Table, agent_addre
 from trundle.controller.store.policy import Policy, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.hal.network import Network
-from trundle.tools.network.keys import NetworkSection
+from trundle.tools.config import NetworkSection
 from trundle.tools.network.nodes import connect
 from trundle.tools.strict import suggest
 

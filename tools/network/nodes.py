@@ -16,10 +16,9 @@ from trundle.controller.network.node import Node
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.hal.zenoh_network import Credentials, ZenohNetwork
-from trundle.tools.config import Config
-from trundle.tools.navigate.kit import make_job
-from trundle.tools.network.keys import NetworkSection
-from trundle.tools.network.own_site import own_certificates
+from trundle.tools.config import Config, NetworkSection
+from trundle.tools.navigate.wiring import Wiring
+from trundle.tools.network.own_certificates import own_certificates
 from trundle.tools.store.policies import factory_policy
 
 
@@ -30,7 +29,13 @@ def make_node(config: Config, policy: Policy, site: dict[str, Any], rng: Generat
     # A table that the user flashed, or that has driven, is not to be replaced unasked.
     untrained = config.learning.online and not site.get(SITE_KEY, {}).get("commissioned")
     untrained = untrained and policy.table_sha256() == factory_policy(JOB).table_sha256()
-    agent = Agent(config.network.name, make_job(config, policy, site, rng), site, rng, untrained=untrained)
+    agent = Agent(
+        config.network.name,
+        Wiring(JOB).make_mission(config, policy, site, rng),
+        site,
+        rng,
+        untrained=untrained,
+    )
     return Node(agent, config.limits)
 
 

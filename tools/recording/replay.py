@@ -9,13 +9,13 @@ from trundle.controller.core import Controller
 from trundle.controller.store.policy import decode_policy
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Drive
-from trundle.tools.config import parse_config
+from trundle.tools.assembly import Ending, make_controller
+from trundle.tools.config_file import parse_config
 from trundle.tools.files import naming
 from trundle.tools.progress import progress_bar
 from trundle.tools.recording import checkpoint
 from trundle.tools.recording.file import Reader
 from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, Table, Tick, skim
-from trundle.tools.running.wiring import Ending, make_controller
 from trundle.tools.store.policies import usable
 
 MOST_CHANGES = 3  # that a message names

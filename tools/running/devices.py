@@ -9,8 +9,15 @@ from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.port import SerialPort
 from trundle.tools.config import Config
-from trundle.tools.drivers.registry import SIM, CameraSection, PortMaker, camera_driver, robot_driver
-from trundle.tools.jobs import kit
+from trundle.tools.drivers.registry import (
+    SIM,
+    CameraSection,
+    PortMaker,
+    camera_driver,
+    is_simulated,
+    robot_driver,
+)
+from trundle.tools.missions import wiring
 
 
 @contextlib.contextmanager
@@ -21,7 +28,7 @@ def open_devices(
     with contextlib.ExitStack() as stack:
         camera: Camera | None = None
         if config.robot.driver == SIM:
-            robot, camera = kit(config.job).simulated_devices(config, rng)
+            robot, camera = wiring(config.job).simulated_devices(config, rng)
         else:
             if config.camera:
                 camera = stack.enter_context(open_camera(config.camera, make_port))
@@ -29,6 +36,18 @@ def open_devices(
                 robot = robot_driver(config.robot.driver).open_robot(config.robot, make_port)
         stack.callback(robot.close)
         yield robot, camera
+
+
+def require_simulated(config: Config) -> None:
+    """For a run in virtual time, whose clock no real device or other process keeps."""
+    if config.network:
+        raise BadInput("The nodes of a network share no virtual clock. Leave out --virtual-time.")
+    for device in (config.robot, config.camera):
+        if device and not is_simulated(device.driver):
+            raise BadInput(
+                f"--virtual-time takes only simulated devices, and {device.driver} may be real. "
+                'Use the driver "sim", or an own driver whose file sets SIMULATED = True.'
+            )
 
 
 def open_camera(keys: CameraSection, make_port: PortMaker = SerialPort) -> contextlib.closing[Camera]:

@@ -4,8 +4,7 @@ from collections import deque
 from typing import Any
 
 from trundle.controller.core import Inputs
-from trundle.tools.config import Config
-from trundle.tools.network.keys import REMOTE
+from trundle.tools.config import REMOTE, Config
 
 RATE_OVER_S = 2.0
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from logging.handlers import QueueHandler, QueueListener
 
-from trundle.tools.commands.common import printable
+from trundle.tools.text import printable
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 OUTPUT_PATIENCE_S, OUTPUT_CHECKS = 1.0, 5

@@ -2,34 +2,40 @@
 
 import contextlib
 import gc
+import itertools
 import logging
 import math
 import os
 import secrets
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from trundle.controller.core import Controller, Inputs, Outputs
+from trundle.controller.loop import Loop
 from trundle.controller.orders import MAY_BE_MOVING, Order
 from trundle.controller.states import BUSY, State
+from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
+from trundle.hal.guardian import FREEZE_S
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.network import Network
-from trundle.tools.config import Config, parse_config, read_toml
-from trundle.tools.drivers.registry import SIM
-from trundle.tools.jobs import kit
-from trundle.tools.recording.recorder import Recorder, Tape
+from trundle.sim.clock import VirtualClock
+from trundle.tools.assembly import Ending, make_controller
+from trundle.tools.config import Config
+from trundle.tools.config_file import parse_config, read_toml
+from trundle.tools.drivers.registry import is_simulated
+from trundle.tools.missions import wiring
+from trundle.tools.recording.recorder import WRITE_EVERY_TICKS, Recorder, Tape
 from trundle.tools.running.channel import OrderQueue, claim, listen
-from trundle.tools.running.devices import open_camera, open_devices
+from trundle.tools.running.devices import open_camera, open_devices, require_simulated
 from trundle.tools.running.process import background_log, on_ending_signal, return_freed_memory
 from trundle.tools.running.runner import Onlooker, Runner, Watched, Watcher
 from trundle.tools.running.systemd import notifying
-from trundle.tools.running.wiring import Ending, make_controller
-from trundle.tools.store.keeper import Keeper
-from trundle.tools.store.policies import factory_policy
+from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.simulated import image_to_simulate_on, refresh_copy, site_for_run
 
 SWITCH_THREADS_S = 0.0005  # the tick waits this long for a busy thread, after each of its system calls
@@ -43,12 +49,16 @@ def run(
     for_s: float = math.inf,
     tape: Tape | None = None,
     onlookers: Sequence[Onlooker] = (),
+    *,
+    virtual_time: bool = False,
 ) -> Ending:
     """With `work`, do it and return. Without, obey orders until a signal or the time limit."""
     return_freed_memory()
     data = read_toml(config_path)
     config = parse_config(data, config_path)
-    simulated, given_flash = config.robot.driver == SIM, config.flash
+    if virtual_time:
+        require_simulated(config)
+    simulated, given_flash = is_simulated(config.robot.driver), config.flash
     if simulated:
         config = config._replace(flash=image_to_simulate_on(given_flash))
     fault_path = config.flash.with_suffix(".fault.mcap")
@@ -65,28 +75,34 @@ def run(
             stack.enter_context(claim(path))
         if config.flash != given_flash:
             refresh_copy(given_flash, config.flash)
-        keeper, seed = _keeper(config), secrets.randbits(128)
-        site = site_for_run(keeper.site, simulated=simulated)
-        controller = make_controller(config, keeper.policy, site, seed)
-        recorder = Recorder(controller, data, site, keeper.policy, seed, fault_path, tape)
+        factory = partial(wiring(config.job).factory_policy, config)
+        flash = FlashSync(config.flash, config.job, factory, config.learning.save_every_s)
+        seed = secrets.randbits(128)
+        site = site_for_run(flash.site, simulated=simulated)
+        controller = make_controller(config, flash.policy, site, seed)
+        recorder = Recorder(controller, data, site, flash.policy, seed, fault_path, tape)
         watchers = [
             recorder.after_tick,
-            _keeping(controller, keeper, recorder),
+            _keeping(controller, flash, recorder),
             _state_log(controller, fault_path, busy_only=bool(work)),
             stack.enter_context(notifying(controller)),
         ]
+        if virtual_time:
+            watchers.append(_waiting_for_files(flash, recorder))
         try:
             with _network(config) as network, _devices(config) as (robot, camera):
-                runner = Runner(controller, robot, camera, queue, for_s, watchers, keeper, network)
+                clock = VirtualClock() if virtual_time else MonotonicClock()
+                loop = Loop(controller, robot, camera, clock, network, FREEZE_S)
+                runner = Runner(loop, queue, for_s, watchers, flash)
                 watched = Watched(config_path, config, controller, camera, runner.status)
                 watchers += [stack.enter_context(onlooker(watched)) for onlooker in onlookers]
                 crash = _drive(runner, work)
             if crash:  # only now, with the robot stopped
-                recorder.crashed(runner.failed_tick, crash)
+                recorder.crashed(loop.failed_tick, crash)
                 controller.fault = controller.fault or f"Internal error: {crash!r}. Please report it."
             recorder.begin()
         finally:
-            unsaved = keeper.close(controller.job), recorder.close()
+            unsaved = flash.close(controller.job), recorder.close()
     left = recorder.fault_file
     problems = [
         controller.fault or runner.undone,
@@ -96,8 +112,7 @@ def run(
     ]
     report = runner.report() | {"fault_recording": left and str(left)}
     try:
-        if closing_report := getattr(kit(config.job), "closing_report", None):
-            report |= closing_report(config, controller.job)
+        report |= wiring(config.job).closing_report(config, controller.job)
     except BadInput as error:
         problems.append(str(error))
     return Ending(report, " ".join(filter(None, problems)) or None)
@@ -122,13 +137,6 @@ def _devices(config: Config) -> Iterator[tuple[Robot | None, Camera | None]]:
             yield devices
 
 
-def _keeper(config: Config) -> Keeper:
-    factory_name = kit(config.job).factory_name(config)
-    return Keeper(
-        config.flash, config.job, lambda: factory_policy(factory_name), config.learning.save_every_s
-    )
-
-
 def _drive(runner: Runner, work: Sequence[Order]) -> Exception | None:
     gc.freeze()  # a full collection of everything imported would cost several ticks on a Pi
     sys.setswitchinterval(SWITCH_THREADS_S)
@@ -145,13 +153,25 @@ def _drive(runner: Runner, work: Sequence[Order]) -> Exception | None:
     return None
 
 
-def _keeping(controller: Controller, keeper: Keeper, recorder: Recorder) -> Watcher:
+def _keeping(controller: Controller, flash: FlashSync, recorder: Recorder) -> Watcher:
     def watch(inputs: Inputs, outputs: Outputs) -> None:
-        if keeper.in_use:  # the run can no longer be refused, so files may change
+        if flash.in_use:  # the run can no longer be refused, so files may change
             recorder.begin()
         at_rest = controller.state not in BUSY
-        if policy := keeper.after_tick(controller.job, outputs.progress, inputs.now_s, at_rest=at_rest):
+        if policy := flash.after_tick(controller.job, outputs.progress, inputs.now_s, at_rest=at_rest):
             recorder.adopted(policy)
+
+    return watch
+
+
+def _waiting_for_files(flash: FlashSync, recorder: Recorder) -> Watcher:
+    """Virtual time would leave the threads that write far behind."""
+    ticks = itertools.count()
+
+    def watch(inputs: Inputs, outputs: Outputs) -> None:
+        if next(ticks) % WRITE_EVERY_TICKS == 0:
+            flash.catch_up()
+            recorder.catch_up()
 
     return watch
 

@@ -1,23 +1,23 @@
 """Turns a controller's loop: feeds it orders, and shows each tick to whoever watches."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
+
+import msgspec
 
 from trundle.controller.core import Controller, Inputs, Outputs
 from trundle.controller.loop import Loop
 from trundle.controller.orders import HALTS, Order, Refused
 from trundle.controller.states import BUSY, State
-from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
-from trundle.hal.guardian import FREEZE_S
-from trundle.hal.interfaces import Camera, Robot
-from trundle.hal.network import Network
+from trundle.hal.interfaces import Camera
 from trundle.tools.config import Config
 from trundle.tools.running.answers import Answers
 from trundle.tools.running.channel import EVIDENCE_S, OrderQueue
-from trundle.tools.store.keeper import Keeper
+from trundle.tools.store.flash_sync import FlashSync
 
 TIME_LIMIT = "--for"
 
@@ -37,48 +37,19 @@ class Watched(NamedTuple):
 Onlooker = Callable[[Watched], AbstractContextManager[Watcher]]
 
 
-class _Usher:
-    """Stands between the loop and the controller, to add the one input that only real time has: a freeze."""
-
-    def __init__(self, controller: Controller) -> None:
-        self._controller = controller
-        self.inputs: Inputs | None = None  # of the newest tick
-        self.inside = False  # stays set if that tick raised
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._controller, name)
-
-    def tick(self, inputs: Inputs) -> Outputs:
-        gap_s = inputs.now_s - (self.inputs or inputs).now_s
-        if gap_s > FREEZE_S and self._controller.state in BUSY:
-            cause = f"The controller froze for {gap_s:.1f} s. Check what suspended or starved it."
-            inputs = inputs._replace(errors=[cause, *inputs.errors])
-        self.inputs, self.inside = inputs, True
-        outputs = self._controller.tick(inputs)
-        self.inside = False
-        return outputs
-
-
 class Runner:
     def __init__(
         self,
-        controller: Controller,
-        robot: Robot | None,
-        camera: Camera | None,
+        loop: Loop,
         queue: OrderQueue,
         for_s: float,
         watchers: Sequence[Watcher],
-        keeper: Keeper,
-        network: Network | None = None,
+        flash: FlashSync,
     ) -> None:
-        self._keeper = keeper
-        self._answers = Answers(
-            controller, self.status, lambda now_s: keeper.save_site(controller.job, now_s)
-        )
+        self._loop, self._flash, controller = loop, flash, loop.controller
+        self._answers = Answers(controller, self.status, lambda now_s: flash.save_site(controller.job, now_s))
         self._watchers = watchers
         self._controller, self._queue = controller, queue
-        self._usher = _Usher(controller)
-        self._loop = Loop(cast(Controller, self._usher), robot, camera, MonotonicClock(), network)
         self._end_s = self._loop.clock.now_s() + for_s
         self._last_state = self._controller.state  # before shutting down
         self._stopped_by: str | None = None
@@ -86,7 +57,7 @@ class Runner:
 
     def serve(self) -> None:
         """Obey orders until one of them, or the time limit, ends the run."""
-        self._keeper.create().result()
+        self._flash.create().result()
         while self._controller.state is not State.SHUT_DOWN:
             self._tick()
 
@@ -100,7 +71,7 @@ class Runner:
                 controller.check(order)
         except Refused as error:
             raise BadInput(str(error)) from error
-        prepared = self._keeper.create()
+        prepared = self._flash.create()
         while self._wait_for(prepared.done):
             prepared.result()
             refusal = self._tick(work)
@@ -127,14 +98,9 @@ class Runner:
         """Why the work was not done. The time limit is no failure."""
         return None if self._stopped_by == TIME_LIMIT else self._undone
 
-    @property
-    def failed_tick(self) -> Inputs | None:
-        """The inputs on which the controller raised an exception, if it did."""
-        return self._usher.inputs if self._usher.inside else None
-
     def status(self) -> dict[str, Any]:
         own = {
-            "flash_error": self._keeper.trouble,
+            "flash_error": self._flash.trouble,
             "ticks": self._loop.ticks,
             "overruns": self._loop.overruns,
         }
@@ -159,13 +125,18 @@ class Runner:
         cut_short = None if controller.state is State.IDLE else "The work was cut short."
         self._undone = controller.failure or cut_short
 
+    def _on_own_clock(self, order: Order) -> Order:
+        """A sender's deadline is in real time, and the loop's clock may be virtual."""
+        left_s = order.expires_s - time.monotonic()
+        return msgspec.structs.replace(order, expires_s=self._loop.clock.now_s() + left_s)
+
     def _tick(self, own_orders: Sequence[Order] = ()) -> str | None:
         """Returns the first refusal of its own orders. They go first, so that a stop among the rest wins."""
         self._loop.wait()
         if self._loop.clock.now_s() >= self._end_s:
             self._queue.append((Order("shut_down", TIME_LIMIT), None))
         waiting = [self._queue.popleft() for _ in range(len(self._queue))]
-        inputs, outputs = self._loop.tick([*own_orders, *(order for order, _ in waiting)])
+        inputs, outputs = self._loop.tick([*own_orders, *(self._on_own_clock(order) for order, _ in waiting)])
         refusals = outputs.refusals[len(inputs.orders) - len(own_orders) - len(waiting) :]
         # At rest the controller has nothing to stop, but work that has yet to begin must heed these too.
         for order in (*inputs.orders, *outputs.heard):
@@ -174,7 +145,7 @@ class Runner:
         if self._controller.state is not State.SHUT_DOWN:
             self._last_state = self._controller.state
         for watcher in self._watchers:
-            watcher(self._usher.inputs or inputs, outputs)
+            watcher(inputs, outputs)
         # After the watchers, so that whoever is answered finds none of them behind.
         for (order, answer), refusal in zip(waiting, refusals[len(own_orders) :], strict=True):
             if answer:

@@ -7,15 +7,16 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any, TextIO
 
 from rich.cells import set_cell_size
 
 from trundle.controller.core import Inputs, Outputs
-from trundle.tools.commands.common import printable
 from trundle.tools.running.link_health import LinkHealth
 from trundle.tools.running.runner import Onlooker, Watched, Watcher
+from trundle.tools.text import printable
 
 EVERY_S = 0.25
 ERASE = "\r\x1b[K"
@@ -58,9 +59,9 @@ def status_line() -> Iterator[Onlooker]:
         def watch(inputs: Inputs, outputs: Outputs) -> None:
             nonlocal shown_s
             links.note(inputs)
-            if inputs.now_s - shown_s >= EVERY_S and lines.empty():  # not empty while the terminal is paused
-                shown_s = inputs.now_s
-                lines.put(describe(run.status(), links.report(shown_s)))
+            if time.monotonic() - shown_s >= EVERY_S and lines.empty():  # not while the terminal is paused
+                shown_s = time.monotonic()
+                lines.put(describe(run.status(), links.report(inputs.now_s)))
 
         def write() -> None:
             with contextlib.suppress(OSError):  # the terminal has gone

@@ -7,8 +7,8 @@ import socket
 from collections.abc import Iterator
 
 from trundle.controller.core import Controller, Inputs, Outputs
-from trundle.tools.commands.common import printable
 from trundle.tools.running.runner import Watcher
+from trundle.tools.text import printable
 
 NOTIFY_EVERY_S = 0.25
 

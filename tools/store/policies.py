@@ -6,7 +6,7 @@ from trundle.controller.store import slots
 from trundle.controller.store.policy import MAGIC, MAX_POLICY_BYTES, Policy, decode_policy, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.tools.files import check_replaceable, naming, read_start, write_whole
-from trundle.tools.jobs import JOBS, kit
+from trundle.tools.missions import MISSIONS, wiring
 
 FACTORY = Path(__file__).parents[1] / "factory"
 
@@ -17,9 +17,9 @@ def usable(policy: Policy, job: str | None) -> Policy:
         raise BadInput(
             f"holds a policy for the {policy.job!r} job, not for {job!r}. Use one trained for {job}"
         )
-    if policy.job not in JOBS:
+    if policy.job not in MISSIONS:
         raise BadInput(f"holds a policy for the {policy.job!r} job, which this release does not have")
-    kit(policy.job).check_policy(policy)
+    wiring(policy.job).check_policy(policy)
     return policy
 
 

@@ -22,7 +22,7 @@ from trundle.tools.benchmarks.peers.asking import DONKEYCAR, MUSHROOM_RL, QUICK_
 from trundle.tools.benchmarks.peers.theirs import drift_ms, memory_mb
 from trundle.tools.benchmarks.speed.shell import Shell, finish, scratch_shell
 from trundle.tools.commands.common import Unfinished
-from trundle.tools.jobs import kit
+from trundle.tools.missions import wiring
 from trundle.tools.recording.file import Reader
 from trundle.tools.recording.messages import Tick
 
@@ -91,7 +91,7 @@ def _tick_rate(job: str, ticks: int) -> tuple[str, int, str, object, str]:
 
 
 def _write_config(shell: Shell, job: str, port: Callable[[], str]) -> None:
-    config = kit(job).EMULATED_EXAMPLE | CASES[job].keys
+    config = wiring(job).emulated_example | CASES[job].keys
     config |= {"flash": "robot.flash", "learning": {"save_every_s": SAVE_EVERY_S}}
     for section in config.keys() & {"robot", "camera"}:
         config[section] = config[section] | {"port": port()}

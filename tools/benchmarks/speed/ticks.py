@@ -16,11 +16,10 @@ from trundle.controller.navigate.obstacles import MAX_CORNERS
 from trundle.controller.orders import Order
 from trundle.controller.states import State
 from trundle.sim.sweep.rooms import SIDE_M
+from trundle.tools.assembly import make_controller
 from trundle.tools.benchmarks import Table
-from trundle.tools.config import parse_config
-from trundle.tools.jobs import kit
-from trundle.tools.running.wiring import make_controller
-from trundle.tools.store.policies import factory_policy
+from trundle.tools.config_file import parse_config
+from trundle.tools.missions import wiring
 
 TICKS = 30_000  # ten minutes of driving
 
@@ -57,8 +56,8 @@ def _squares(count: int) -> list[list[tuple[float, float]]]:
 def _costs_ms(data: dict[str, Any], ticks: int) -> list[float]:
     """Of the ticks on which it works. It is given more work whenever it is idle."""
     config = parse_config(data | {"flash": "robot.flash", "robot": {"driver": "sim"}}, Path("robot.toml"))
-    rng, job = np.random.default_rng(0), kit(config.job)
-    controller = make_controller(config, factory_policy(job.factory_name(config)), {}, 0)
+    rng, job = np.random.default_rng(0), wiring(config.job)
+    controller = make_controller(config, job.factory_policy(config), {}, 0)
     robot, camera = job.simulated_devices(config, rng)
     gc.freeze()  # as a run does
     costs_ms = []

@@ -13,8 +13,8 @@ from trundle.controller.gate import NO_COMMAND
 from trundle.controller.job import Progress
 from trundle.controller.navigate.methods import blank_policy
 from trundle.hal.flash_file import FileFlash
+from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import create_image, open_image
-from trundle.tools.store.keeper import Keeper
 from trundle.tools.store.policies import factory_policy, read_policy, write_policy
 from trundle.tools.store.simulated import MARK
 
@@ -29,13 +29,13 @@ def other_policy():
 
 
 class Kept:
-    """A keeper in virtual time, and a job that learns when it is told to."""
+    """A flash in virtual time, and a job that learns when it is told to."""
 
     def __init__(self, path, save_every_s=60):
         self.path, self.updates, self.now_s, self.site = path, 0, 0.0, {}
-        self.keeper = Keeper(path, "navigate", lambda: factory_policy("navigate"), save_every_s)
-        self.adopt(self.keeper.policy)
-        self.keeper.create().result()
+        self.flash = FlashSync(path, "navigate", lambda: factory_policy("navigate"), save_every_s)
+        self.adopt(self.flash.policy)
+        self.flash.create().result()
 
     def adopt(self, policy):
         self.policy = policy.copy()
@@ -49,8 +49,8 @@ class Kept:
 
     def tick(self, seconds, progress=NOTHING, at_rest=False):
         self.now_s += seconds
-        adopted = self.keeper.after_tick(self, progress, self.now_s, at_rest=at_rest)
-        self.keeper._worker.submit(int).result()
+        adopted = self.flash.after_tick(self, progress, self.now_s, at_rest=at_rest)
+        self.flash._worker.submit(int).result()
         return adopted
 
     def rest(self):
@@ -72,7 +72,7 @@ def test_saves_are_rate_limited_and_the_exit_saves_the_rest(kept):
         kept.learn()
         kept.tick(1)
     assert kept.stored()[0].sequence == 1 + 3
-    assert kept.keeper.close(kept) is None
+    assert kept.flash.close(kept) is None
     assert kept.stored()[1] == kept.policy.table_sha256()
 
 
@@ -83,7 +83,7 @@ def test_only_news_is_written_and_site_data_is_news(kept):
     assert (kept.stored()[0].sequence, kept.stored()[0].site) == (2, {"centre": [1, 2]})
     again = Kept(kept.path)
     again.site = {"centre": (1, 2)}
-    again.keeper.close(again)
+    again.flash.close(again)
     assert kept.stored()[0].sequence == 2
 
 
@@ -102,7 +102,7 @@ def test_credit_on_every_tick_is_not_a_write_on_every_tick(kept):
     kept.rest()
     for _ in range(1024):
         kept.tick(0.02, Progress(NO_COMMAND, credit=1 / 1024))
-    kept.keeper.close(kept)
+    kept.flash.close(kept)
     assert kept.stored()[0].active.trial is None
     assert kept.stored()[0].sequence <= 2 + 10
 
@@ -133,14 +133,14 @@ def test_an_image_deleted_during_a_run_is_made_again_and_kept_up(kept):
         kept.tick(60)
     kept.learn()
     assert not any(kept.rest())
-    kept.keeper.close(kept)
+    kept.flash.close(kept)
     assert kept.stored()[1] == kept.policy.table_sha256()
 
 
 def test_learning_is_rescued_when_the_image_is_ruined(kept, cli):
     kept.learn()
     kept.path.write_bytes(b"ruined")
-    assert "robot.flash.rescued.policy" in kept.keeper.close(kept)
+    assert "robot.flash.rescued.policy" in kept.flash.close(kept)
     rescued = cli("inspect", "robot.flash.rescued.policy", "--json").json
     assert (rescued["table_sha256"], kept.path.read_bytes()) == (kept.policy.table_sha256(), b"ruined")
 
@@ -148,7 +148,7 @@ def test_learning_is_rescued_when_the_image_is_ruined(kept, cli):
 def test_flashing_under_a_real_controller_keeps_both_tables(simulated, processes, cli, tmp_path, kept):
     kept.site = Taped(tmp_path).work(1500).close().job.snapshot()[1]  # so that it need not commission
     kept.site[MARK] = True
-    kept.keeper.close(kept)
+    kept.flash.close(kept)
     write_policy(tmp_path / "other.policy", other_policy())
     running = processes.start("run", simulated, "--json")
     wait_for_state(simulated, "idle")
@@ -208,9 +208,9 @@ def test_a_day_of_any_work_writes_under_a_third_of_a_gigabyte(tmp_path, monkeypa
 def test_a_flash_that_cannot_be_written_is_reported_until_it_can(kept):
     kept.site["new"] = 1
     moved = kept.path.rename(kept.path.with_name("moved"))
-    assert "robot.flash" in kept.keeper.save_site(kept, 0.0).result() == kept.keeper.trouble
+    assert "robot.flash" in kept.flash.save_site(kept, 0.0).result() == kept.flash.trouble
     moved.rename(kept.path)
-    assert (kept.keeper.save_site(kept, 1.0).result(), kept.keeper.trouble) == (None, None)
+    assert (kept.flash.save_site(kept, 1.0).result(), kept.flash.trouble) == (None, None)
     assert kept.stored()[0].site == {"new": 1}
 
 
@@ -230,7 +230,7 @@ def test_what_is_learned_under_a_policy_that_was_flashed_over_is_exported(tmp_pa
 
 def test_dropped_policies_are_named_and_few_and_those_that_learned_are_kept_longest(kept, cli, tmp_path):
     kept.learn()
-    kept.keeper.close(kept)
+    kept.flash.close(kept)
     named = []
     for number in range(9):
         policy = other_policy()
@@ -246,7 +246,7 @@ def test_dropped_policies_are_named_and_few_and_those_that_learned_are_kept_long
 def test_a_simulated_run_leaves_a_real_robots_image_alone(simulated, cli, tmp_path):
     bench = Bench().boot()
     assert bench.go((250, 60)) is None
-    assert Kept(tmp_path / "robot.flash").keeper.in_use
+    assert Kept(tmp_path / "robot.flash").flash.in_use
     with open_image(tmp_path / "robot.flash", write=True) as image:
         image.save(image.directory.active.lineage, *bench.job.snapshot())
     before = (tmp_path / "robot.flash").read_bytes()

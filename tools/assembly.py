@@ -8,7 +8,7 @@ import numpy as np
 from trundle.controller.core import Controller
 from trundle.controller.store.policy import Policy
 from trundle.tools.config import Config
-from trundle.tools.jobs import kit
+from trundle.tools.missions import wiring
 
 
 class Ending(NamedTuple):
@@ -23,5 +23,5 @@ def make_controller(config: Config, policy: Policy, site: dict[str, Any], seed: 
         from trundle.tools.network.nodes import make_node
 
         return make_node(config, policy, site, rng)
-    job = kit(config.job).make_job(config, policy, site, rng)
+    job = wiring(config.job).make_mission(config, policy, site, rng)
     return Controller(job, config.limits, has_camera=config.camera is not None)

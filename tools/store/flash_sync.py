@@ -27,7 +27,7 @@ CREDIT_WORTH_A_WRITE = 0.1  # a job may earn a little on every tick
 log = logging.getLogger(__name__)
 
 
-class Keeper:
+class FlashSync:
     def __init__(self, path: Path, job_name: str, factory: Callable[[], Policy], save_every_s: float) -> None:
         """Reads the image, or takes the factory policy if there is none. Writes nothing yet."""
         self._path, self._job_name, self._factory, self._save_every_s = path, job_name, factory, save_every_s
@@ -42,7 +42,7 @@ class Keeper:
             check_writable(path)
             self.policy = factory()
             self._lineage = new_entry(1, self.policy, on_trial=False).lineage
-        self._worker = ThreadPoolExecutor(1, "keeper")
+        self._worker = ThreadPoolExecutor(1, "flash")
         self._created: Future[None] | None = None
         self._saving: Future[None] | None = None
         self._look: Future[tuple[int, Policy] | None] | None = None
@@ -92,6 +92,9 @@ class Keeper:
         refused: Future[str | None] = Future()
         refused.set_result("It will be with the next regular save, to spare the card.")
         return refused
+
+    def catch_up(self) -> None:
+        self._worker.submit(int).result()
 
     def close(self, job: Job) -> str | None:
         """Save what is not saved yet. Returns what went wrong, if the image cannot take it."""

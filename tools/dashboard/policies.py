@@ -13,7 +13,7 @@ from trundle.controller.states import BUSY
 from trundle.controller.store.image import Image
 from trundle.controller.store.policy import Policy, decode_policy
 from trundle.hal.errors import BadInput
-from trundle.tools.dashboard.board import Board
+from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.policy_map import policy_map
 from trundle.tools.files import naming
 from trundle.tools.running import channel
@@ -30,19 +30,19 @@ class Busy(Exception):
     """The controller will not do that now."""
 
 
-class Shelf:
-    def __init__(self, board: Board) -> None:
-        self._board, self._flash = board, board.setup.flash
+class Policies:
+    def __init__(self, latest: Latest) -> None:
+        self._latest, self._flash = latest, latest.setup.flash
 
     def in_use(self) -> Policy:
         """With all that it had learned a second ago, saved or not."""
-        if not self._board.setup.has_table:
+        if not self._latest.setup.has_table:
             raise Busy(
                 "A network's policies are on its cameras' nodes. Go to one, or use trundle network flash."
             )
-        if self._board.learned is None:
+        if self._latest.learned is None:
             raise channel.NoAnswer("The controller is starting. Try again in a moment.")
-        return self._board.learned.policy
+        return self._latest.learned.policy
 
     def describe(self) -> dict[str, Any]:
         policy = self.in_use()
@@ -53,13 +53,13 @@ class Shelf:
             **{key: value for key, value in about.items() if key not in ("settings", "training")},
             **_stored(self._flash, changed_ns),
             "training_curve": _training_curve(policy),
-            "curve": self._board.curve,
+            "curve": self._latest.curve,
             "map": policy_map(policy),
         }
 
     def install(self, sealed: bytes) -> dict[str, Any]:
         try:
-            policy = usable(decode_policy(sealed), self._board.setup.job)
+            policy = usable(decode_policy(sealed), self._latest.setup.job)
         except BadInput as error:
             raise BadInput(f"The upload {error}. Nothing was changed.") from error
         return self._change(lambda image: image.install(policy))
@@ -70,7 +70,7 @@ class Shelf:
     def _change(self, change: Callable[[Image], None]) -> dict[str, Any]:
         """If work begins just after the check, the controller itself waits for its end."""
         self.in_use()  # there must be one to change
-        state = channel.send(self._board.setup.config_path, Order("status", SOURCE)).status["state"]
+        state = channel.send(self._latest.setup.config_path, Order("status", SOURCE)).status["state"]
         if state in BUSY:
             raise Busy(f"The robot is {state}, and its policy changes only while it is idle. Stop it first.")
         with open_image(self._flash, write=True) as image:

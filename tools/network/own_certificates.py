@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from trundle.hal.errors import BadInput
+from trundle.tools.config import certificate_files
 from trundle.tools.files import naming
-from trundle.tools.network.keys import certificate_files
 
 NAME = "node"
 SERVICE_STATE = Path("/var/lib/trundle")  # systemd makes it for the example service

@@ -16,7 +16,7 @@ MAX_CURVE_POINTS = 1000
 ONLY_CAMERA = ""
 
 
-class Board:
+class Latest:
     """One thread writes it. Readers get whole objects, which are never changed afterwards."""
 
     def __init__(self, setup: Setup) -> None:

@@ -12,12 +12,11 @@ from trundle.controller.states import State
 from trundle.controller.store.policy import Policy
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
+from trundle.tools.assembly import make_controller
 from trundle.tools.bringup.emulate import emulators
-from trundle.tools.config import parse_config
-from trundle.tools.jobs import kit
+from trundle.tools.config_file import parse_config
+from trundle.tools.missions import wiring
 from trundle.tools.running.devices import open_devices
-from trundle.tools.running.wiring import make_controller
-from trundle.tools.store.policies import factory_policy
 
 
 class Wired:
@@ -26,11 +25,11 @@ class Wired:
     def __init__(self, data: dict[str, Any], seed: int = 0) -> None:
         self.config = config = parse_config({"flash": "robot.flash"} | data, Path("robot.toml"))
         self.clock, self._rng = VirtualClock(), np.random.default_rng(seed)
-        self.rig: Any = kit(config.job).emulated_rig(config, self._rng)
+        self.rig: Any = wiring(config.job).emulated_rig(config, self._rng)
         self.devices: dict[str, Any] = emulators(config, self.rig)
         self.ports = {name: WirePort(name, it, self.clock, seed) for name, it in self.devices.items()}
         self.stack = contextlib.ExitStack()
-        self.launch(factory_policy(kit(config.job).factory_name(config)), {})
+        self.launch(wiring(config.job).factory_policy(config), {})
 
     def launch(self, policy: Policy, site: dict[str, Any]) -> None:
         """As a new process does. The devices and their world go on."""

@@ -1,0 +1,1 @@
+"""Whole controllers on emulated devices, for benchmarks and tests."""

@@ -1,0 +1,81 @@
+"""Wires the navigate job into a run. The simulator is imported only for a run that uses it."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+from numpy.random import Generator
+
+from trundle.controller.navigate import methods
+from trundle.controller.navigate.job import SITE_KEY, Navigate
+from trundle.controller.navigate.methods import JOB
+from trundle.controller.navigate.obstacles import MAX_CORNERS
+from trundle.controller.navigate.site import Mounting
+from trundle.controller.orders import Pixel
+from trundle.controller.store.policy import Policy
+from trundle.hal.interfaces import Camera, Robot
+from trundle.tools import missions
+from trundle.tools.config import Config
+from trundle.tools.drivers.registry import SIM, Section
+from trundle.tools.missions import Rig
+from trundle.tools.store.methods import check_method
+from trundle.tools.store.policies import factory_policy
+
+EMULATED_EXAMPLE = {
+    "job": "navigate",
+    "robot": {"driver": "arduino-bridge", "wheel_base_m": 0.2, "counts_per_m": 9400},
+    "camera": {"driver": "pixy2", "marker": "12"},
+}
+
+
+class _Keys(Section, frozen=True, kw_only=True):
+    """The table [navigate]."""
+
+    keep_outs: tuple[Annotated[tuple[tuple[Pixel, Pixel], ...], Meta(min_length=3)], ...] = ()
+    body_radius_m: Annotated[float, Meta(ge=0.0, le=1.0)] = Mounting.body_radius_m
+
+    def __post_init__(self) -> None:
+        if sum(map(len, self.keep_outs)) > MAX_CORNERS:
+            raise ValueError(f"keep_outs may have {MAX_CORNERS} corners in all. Draw simpler shapes")
+
+
+class Wiring(missions.Wiring):
+    Keys = _Keys
+    emulated_example = EMULATED_EXAMPLE
+
+    def config_problem(self, config: Config) -> str | None:
+        return None if config.camera or config.network else "the navigate job needs a [camera] section."
+
+    def check_policy(self, policy: Policy) -> None:
+        check_method(methods, policy)
+
+    def factory_policy(self, config: Config) -> Policy:
+        return factory_policy(JOB)
+
+    def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Navigate:
+        assert config.camera
+        ring = config.camera.ring
+        if config.camera.driver == SIM:
+            from trundle.tools.navigate.rig import mirror_world
+
+            view = mirror_world(ring).fov
+            ring, stored = Mounting.of(view).ring, site.get(SITE_KEY, {})
+            site = {key: value for key, value in site.items() if key != SITE_KEY}
+            if stored.get("view", {}) | {"mirrored": True} == msgspec.to_builtins(
+                view
+            ):  # and not a real camera's
+                site[SITE_KEY] = stored | {"parked_px": None}  # it begins each run at the same spot
+        mounting = Mounting(ring, config.job_keys.keep_outs, config.job_keys.body_radius_m, config.limits)
+        return Navigate(policy, site, mounting, rng, "online" if config.learning.online else "frozen")
+
+    def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera]:
+        from trundle.tools.navigate.rig import under_mirror
+
+        assert config.camera
+        return under_mirror(config.camera.ring, rng)
+
+    def emulated_rig(self, config: Config, rng: Generator) -> Rig:
+        from trundle.tools.navigate.rig import OpenFloor
+
+        assert config.camera
+        return OpenFloor(config.camera, rng)

@@ -1,0 +1,125 @@
+"""Wires the sweep job into a run."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+from numpy.random import Generator
+
+from trundle.controller.learning.settings import Use
+from trundle.controller.store.policy import Policy
+from trundle.controller.sweep import methods
+from trundle.controller.sweep.build import CRUISE_M_S, RADIUS_M, Build, OdometryName, RobotName, new_build
+from trundle.controller.sweep.job import Sweep
+from trundle.controller.sweep.lcrs import is_sound
+from trundle.hal.arduino.sensors import NEAREST_M
+from trundle.hal.errors import BadInput
+from trundle.hal.interfaces import Robot
+from trundle.sim.sweep.floor import random_start
+from trundle.sim.sweep.hal import Room, SimRobot
+from trundle.sim.sweep.rooms import random_room
+from trundle.sim.sweep.world import new_world
+from trundle.tools import missions
+from trundle.tools.config import Config
+from trundle.tools.drivers.registry import SIM, Location, Section
+from trundle.tools.store.methods import check_method
+from trundle.tools.store.policies import factory_policy
+
+EMULATED_EXAMPLE = {"job": "sweep", "robot": {"driver": "roomba"}}
+DOCK_CLEARANCE_M = 0.55
+
+
+class _Keys(Section, frozen=True, kw_only=True):
+    """The table [sweep]. docs/sweeping.md explains each key."""
+
+    robot: RobotName | None = None
+    odometry: OdometryName = "wheels"
+    passes: Annotated[int, Meta(ge=1, le=10)] | None = None
+    speed_m_s: Annotated[float, Meta(ge=0.05, le=CRUISE_M_S)] = CRUISE_M_S
+    width_m: Annotated[float, Meta(ge=0.1, le=0.5)] | None = None
+    radius_m: Annotated[float, Meta(ge=0.08, le=0.25)] = RADIUS_M
+    # The room of a simulated or emulated robot:
+    map: Location | None = None
+    room_m: Annotated[float, Meta(ge=1.2, le=30.0)] = 2.0
+
+
+class Wiring(missions.Wiring):
+    Keys = _Keys
+    emulated_example = EMULATED_EXAMPLE
+
+    def config_problem(self, config: Config) -> str | None:
+        robot = config.robot
+        if config.camera:
+            return "the sweep job uses no camera. Remove [camera]."
+        if not getattr(robot, "counts_per_m", True):
+            return "sweeping needs wheel encoders. Set counts_per_m in [robot]."
+        if not getattr(robot, "bump_pins", True):
+            return "sweeping needs a bumper. Set bump_pins in [robot]."
+        if robot.driver == "roomba" and config.job_keys.robot == "ranger":
+            return 'a Roomba has no range sensors. Remove robot = "ranger" from [sweep].'
+        return None
+
+    def check_policy(self, policy: Policy) -> None:
+        check_method(methods, policy)
+        if "pool" in policy.sections and not is_sound(policy.sections["pool"], len(policy.table)):
+            raise BadInput("has a damaged pool of macro-actions. Train it again")
+
+    def factory_policy(self, config: Config) -> Policy:
+        return factory_policy(f"sweep-{_robot_name(config)}")
+
+    def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Sweep:
+        use: Use = "online" if config.learning.online else "frozen"
+        return Sweep(policy, site, _build(config), rng, use, passes=config.job_keys.passes)
+
+    def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, None]:
+        return SimRobot(self.emulated_rig(config, rng)), None
+
+    def emulated_rig(self, config: Config, rng: Generator) -> Room:
+        keys = config.job_keys
+        if keys.map:
+            from trundle.tools.sweep.plan_file import load_plan
+
+            floor = load_plan(Path(keys.map)).floor
+        else:
+            floor = random_room(rng, keys.room_m)
+        return Room(new_world(floor, _build(config), random_start(floor, rng, DOCK_CLEARANCE_M), rng), rng)
+
+    def closing_report(self, config: Config, job: Any) -> dict[str, Any]:
+        """Draw what the robot believes that it swept, beside its flash image."""
+        status = job.status()
+        if not status["driven_m"]:
+            return {}
+        from trundle.tools.sweep.pictures import draw_belief
+
+        path = config.flash.with_name(f"{config.flash.name}.png")
+        caption = "The robot's own map: {driven_m:.0f} m driven"
+        draw_belief(path, job, caption.format(**status))
+        return {"picture": str(path)}
+
+
+def _robot_name(config: Config) -> RobotName:
+    named: RobotName | None = config.job_keys.robot
+    return named or ("roomba" if config.robot.driver in ("roomba", SIM) else "ranger")
+
+
+def _build(config: Config) -> Build:
+    keys, limits = config.job_keys, config.limits
+    build = new_build(_robot_name(config), keys.odometry)
+    return dataclasses.replace(
+        build,
+        width_m=keys.width_m or build.width_m,
+        radius_m=keys.radius_m,
+        blind_m=_blind_m(config.robot, build.blind_m),
+        cruise_m_s=min(keys.speed_m_s, limits.speed_m_s),
+        turn_rad_s=min(limits.turn_rad_s, 2.0),  # any faster, and a turn overshoots
+    )
+
+
+def _blind_m(robot: Any, otherwise_m: float) -> float:
+    blind_m: float = NEAREST_M - getattr(robot, "range_inset_m", 0.0)
+    return (
+        blind_m + 0.005
+        if getattr(robot, "range_sensor", None) == "infrared" and blind_m > 0.02
+        else otherwise_m
+    )
