@@ -1,4 +1,4 @@
-"""Angles and classes, shared by every job. All are kernels: see docs/architecture.md."""
+"""Angles and classes, shared by every mission. All are kernels: see docs/architecture.md."""
 
 import math
 

@@ -7,3 +7,7 @@ class BadInput(Exception):
 
 class DeviceError(Exception):
     """A device has failed. The controller faults."""
+
+
+class Unfinished(Exception):
+    """A fault, or a job that was not done: exit code 1."""

@@ -3,6 +3,10 @@
 import math
 from dataclasses import dataclass
 
+# A Roomba's, from the drawing in iRobot's specification: ahead and to the left of its middle.
+CLIFF_SENSORS_M = ((0.07, 0.14), (0.15, 0.04), (0.15, -0.04), (0.07, -0.14))
+WHEEL_BASE_M, RADIUS_M = 0.235, 0.17
+
 
 @dataclass(slots=True)
 class Body:

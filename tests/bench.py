@@ -2,7 +2,7 @@
 
 import tomllib
 
-from trundle.controller.states import State
+from trundle.controller.core.states import State
 from trundle.tools.labs.wired import Wired
 
 NAVIGATE = """\

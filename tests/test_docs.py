@@ -12,11 +12,13 @@ import typer
 from tests.bench import NAVIGATE
 from trundle.tools import benchmarks
 from trundle.tools.cli import app
-from trundle.tools.commands.robot import VERBS
 from trundle.tools.config import LearningSection
 from trundle.tools.config_file import _File, parse_config
-from trundle.tools.drivers.registry import OWN_KEYS, CameraSection, RobotSection, drivers_for
+from trundle.tools.drivers.keys import CameraSection, RobotSection
+from trundle.tools.drivers.registry import OWN_KEYS, drivers_for
+from trundle.tools.missions import order_kinds
 
+VERBS = order_kinds().keys() - {"keep_out", "shut_down"}
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()

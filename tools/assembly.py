@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trundle.controller.core import Controller
+from trundle.controller.core.controller import Controller
 from trundle.controller.store.policy import Policy
 from trundle.tools.config import Config
 from trundle.tools.missions import wiring

@@ -9,10 +9,9 @@ from typing import Annotated, Any, NoReturn, TextIO
 import typer
 from typer.core import TyperGroup
 
-from trundle.hal.errors import BadInput, DeviceError
+from trundle.hal.errors import BadInput, DeviceError, Unfinished
 from trundle.tools import commands
 from trundle.tools.commands import groups
-from trundle.tools.commands.common import Unfinished
 from trundle.tools.text import printable
 
 # In the order that a newcomer needs them. Any other command is listed under OTHERS.

@@ -5,9 +5,9 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from trundle.controller.gate import Limits
-from trundle.controller.orders import Name
-from trundle.tools.drivers.registry import CameraSection, Location, RobotSection, Section
+from trundle.controller.command import Limits
+from trundle.controller.missions.navigate.orders import Name
+from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
 
 REMOTE = "network"  # stands for the robot's driver in an agent's config, which has no [robot]
 Address = Annotated[str, Meta(pattern=r"^([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}\Z")]

@@ -11,17 +11,8 @@ from trundle.hal.addresses import public_name
 from trundle.hal.errors import BadInput
 from trundle.hal.network import is_loopback
 from trundle.tools.config import REMOTE, Config, LearningSection, NetworkSection
-from trundle.tools.drivers.registry import (
-    OWN_KEYS,
-    SIM,
-    CameraSection,
-    Location,
-    RobotSection,
-    Section,
-    drivers_for,
-    is_own,
-    keys_of,
-)
+from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
+from trundle.tools.drivers.registry import OWN_KEYS, SIM, drivers_for, is_own, keys_of
 from trundle.tools.files import read_text
 from trundle.tools.missions import MISSIONS, wiring
 from trundle.tools.strict import convert, suggest

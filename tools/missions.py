@@ -3,35 +3,37 @@
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import msgspec
+
+from trundle.controller.core import orders
 
 if TYPE_CHECKING:
     from numpy.random import Generator
 
-    from trundle.controller.job import Job
+    from trundle.controller.core.mission import Mission
     from trundle.controller.store.policy import Policy
-    from trundle.hal.interfaces import Camera, Robot, Sighting, Surroundings
+    from trundle.hal.interfaces import Camera, Robot
+    from trundle.sim.simulator import Simulator
     from trundle.tools.config import Config
 
-MISSIONS = {"navigate": "trundle.tools.navigate.wiring", "sweep": "trundle.tools.sweep.wiring"}
+# Each is a folder of controller/missions. With it goes a module with its Wiring, or None for the default.
+MISSIONS: dict[str, str | None] = {
+    "navigate": "trundle.tools.navigate.wiring",
+    "sweep": "trundle.tools.sweep.wiring",
+}
 
 
-class Rig(Protocol):
-    """The world that emulated devices share: a Chassis, with a marker to look at."""
-
-    def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]: ...
-
-    def feel(self) -> Surroundings: ...
-
-    def look(self) -> Sighting | None: ...
-
-    def truth(self) -> dict[str, Any]:
-        """Where the robot really is, with at least `pose`, `speed_m_s` and `turn_rad_s`."""
+class _NoKeys(msgspec.Struct, forbid_unknown_fields=True):
+    pass
 
 
 class Wiring:
-    Keys: type[Any]  # the config's table that is named after the mission
-    emulated_example: dict[str, Any]  # a config without its flash and ports
+    """By default, a mission has no keys and learns nothing, and its class is named after its folder."""
+
+    Keys: ClassVar[type[Any]] = _NoKeys  # the config's table that is named after the mission
+    emulated_example: ClassVar[dict[str, Any]] = {"robot": {"driver": "roomba"}}  # without flash and ports
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -44,21 +46,46 @@ class Wiring:
         """Raise BadInput, continuing a sentence that names the file, if the mission cannot run it."""
 
     def factory_policy(self, config: Config) -> Policy:
-        raise NotImplementedError
+        import numpy as np
 
-    def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Job:
-        raise NotImplementedError
+        from trundle.controller.store.policy import Policy
+
+        sections: dict[str, Any] = {
+            "table": np.zeros((1, 1), np.float32),
+            "visits": np.zeros((1, 1), np.uint32),
+        }
+        return Policy(self.name, "none", "", {}, {}, 0, sections)
+
+    def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Mission:
+        mission: Mission = getattr(_module(self.name, "mission"), self.name.title())(policy, site)
+        return mission
 
     def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera | None]:
-        raise NotImplementedError
+        from trundle.sim.hal import SimRobot
 
-    def emulated_rig(self, config: Config, rng: Generator) -> Rig:
-        raise NotImplementedError
+        return SimRobot(self.emulated_rig(config, rng)), None
 
-    def closing_report(self, config: Config, job: Any) -> dict[str, Any]:
+    def emulated_rig(self, config: Config, rng: Generator) -> Simulator:
+        """The world that emulated devices share."""
+        from trundle.sim.simulator import Simulator
+
+        return Simulator(rng)
+
+    def closing_report(self, config: Config, mission: Any) -> dict[str, Any]:
         return {}
 
 
 def wiring(name: str) -> Wiring:
-    made: Wiring = importlib.import_module(MISSIONS[name]).Wiring(name)
-    return made
+    module = MISSIONS[name]
+    kind: type[Wiring] = importlib.import_module(module).Wiring if module else Wiring
+    return kind(name)
+
+
+def order_kinds() -> dict[str, type[orders.Order]]:
+    """Every order that some mission takes, by its verb. This imports little, so that a stop is quick."""
+    modules = [orders, *(_module(name, "orders") for name in MISSIONS)]
+    return {kind.verb(): kind for module in modules for kind in module.ORDERS}
+
+
+def _module(mission: str, name: str) -> Any:
+    return importlib.import_module(f"trundle.controller.missions.{mission}.{name}")

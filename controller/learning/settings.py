@@ -1,4 +1,4 @@
-"""What the learning settings of every job have in common."""
+"""What the learning settings of every mission have in common."""
 
 from typing import Annotated, Literal
 

@@ -1,1 +1,1 @@
-"""What keeps the robot safe whatever its job: bumps, cliffs, stalls, and sensors that mislead."""
+"""What keeps the robot safe whatever its mission: bumps, cliffs, stalls, and sensors that mislead."""

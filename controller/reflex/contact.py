@@ -5,6 +5,7 @@ There are no sensors at the rear, so it reverses only straight, and only over fl
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from trundle.controller.geometry import clip
 from trundle.controller.reflex.brink import FRESH_M, Brink, faces_brink, track_brink
@@ -31,11 +32,20 @@ class Contact:
     bent_rad: float = 0.0  # turned on the spot since
     retreat_m: float = 0.0  # still to reverse
     retreat_s: float = 0.0
-    touched: bool = False  # for the job to act on, and to clear
+    touched: bool = False  # for the mission to act on, and to clear
     hazard: bool = False  # it was a cliff or a virtual wall
     cliff: bool = False
     cornered: bool = False  # over a cliff and unable to back off it: any turn may drop a wheel
     bearing_rad: float = 0.0
+
+
+class ReflexState(NamedTuple):
+    """What the reflex shares with a mission that is compiled together with it."""
+
+    feel: Feel
+    motion: Motion
+    contact: Contact
+    brink: Brink
 
 
 def is_blocked(brink: Brink, feel: Feel) -> bool:
@@ -44,7 +54,7 @@ def is_blocked(brink: Brink, feel: Feel) -> bool:
 
 
 def safe_speed_m_s(brink: Brink, feel: Feel, motion: Motion) -> float:
-    """Whatever the job wants, the robot never drives on into something that it feels."""
+    """Whatever the mission wants, the robot never drives on into something that it feels."""
     return min(motion.speed_m_s, 0.0) if is_blocked(brink, feel) else motion.speed_m_s
 
 

@@ -1,8 +1,9 @@
-"""The reflex, which stands between every job and the motion gate."""
+"""The reflex, which stands between every mission and the motion gate."""
 
 import math
 
-from trundle.controller.gate import Command, Limits
+from trundle.controller.command import Command, Limits
+from trundle.controller.failure import Code, Failure
 from trundle.controller.geometry import clip
 from trundle.controller.reflex.brink import CLIFF_SAFE_M_S, Brink, widen_arc
 from trundle.controller.reflex.contact import (
@@ -39,11 +40,11 @@ class Reflex:
         self.touched = False  # on this tick
         self.retreating = False
         self.headway = Headway(limits.wheel_base_m)
-        self._limits, self.brink, self._stuck = limits, Brink(), StuckSensors()
-        self._reading, self._is_new = RobotReading(-math.inf), False
+        self.limits, self.brink, self._stuck = limits, Brink(), StuckSensors()
+        self.reading, self._is_new = RobotReading(-math.inf), False
         self._applied, self._trim = STOP, STOP.trim
         self._rolled_m, self._dead = (0.0, 0.0), DeadEncoders()
-        self._obstacle: str | None = None  # what it is backing away from
+        self._obstacle: Failure | None = None  # what it is backing away from
         self._reacted_s = -math.inf
         self._bumper_cleared = False  # since the robot set off
         self._rested_s: float | None = 0.0
@@ -51,7 +52,7 @@ class Reflex:
 
     @property
     def top_speed_m_s(self) -> float:
-        return min(self._limits.speed_m_s, CLIFF_SAFE_M_S if self._reading.around.cliffs else math.inf)
+        return min(self.limits.speed_m_s, CLIFF_SAFE_M_S if self.reading.around.cliffs else math.inf)
 
     def sense(self, reading: RobotReading | None, applied: Drive) -> None:
         """Called on every tick, in every state."""
@@ -62,7 +63,7 @@ class Reflex:
             self._trim = applied.trim
         if reading is None:
             return
-        before, self._reading = reading if self._reading.at_s == -math.inf else self._reading, reading
+        before, self.reading = reading if self.reading.at_s == -math.inf else self.reading, reading
         self._unseen_s = reading.at_s - before.at_s
         feel.elapsed_s = clip(self._unseen_s, 0.0, COMMAND_TTL_S)
         self._measure_motion(before, reading)
@@ -73,7 +74,7 @@ class Reflex:
 
     def refusal(self) -> str | None:
         """Why the robot may not set off."""
-        if self.feel.cliffs and not self._reading.docked and not can_back_off(self.contact):
+        if self.feel.cliffs and not self.reading.docked and not can_back_off(self.contact):
             return self._no_floor()
         return None
 
@@ -82,42 +83,36 @@ class Reflex:
         if self._rested_s is None:
             halt(self.motion)
             self._stuck.rest()
-            self.headway, self.retreating, self._obstacle = Headway(self._limits.wheel_base_m), False, None
+            self.headway, self.retreating, self._obstacle = Headway(self.limits.wheel_base_m), False, None
             self.contact.cornered, self.contact.retreat_s = False, 0.0
             self._rested_s = self._nudged_m = self._told_back_m = 0.0
 
     def rest(self) -> None:
         """Beside a cliff, the floor behind may be its only way out. It is trusted until someone moves it."""
-        feel, reading = self.feel, self._reading
+        feel, reading = self.feel, self.reading
         self.stand()
         if not self._is_new:
             return
         self._rested_s = (self._rested_s or 0.0) + self._unseen_s
         if self._rested_s > BRAKING_S:
-            self._nudged_m += abs(feel.forward_m) + abs(feel.turned_rad) * self._limits.wheel_base_m / 2
+            self._nudged_m += abs(feel.forward_m) + abs(feel.turned_rad) * self.limits.wheel_base_m / 2
         coast(self.contact, self.brink, feel)
         # A robot without cliff sensors does not feel a lift either.
         maybe_lifted = reading.lifted or self._unseen_s > BRAKING_S or reading.around.cliffs is None
         if maybe_lifted or self._nudged_m > NUDGE_M:
             self._forget_floor()
 
-    def begin_docking(self) -> None:
-        self.headway = Headway(self._limits.wheel_base_m)
+    def react(self, now_s: float, *, by_touch: bool) -> Failure | None:
+        """Called on every tick of work, before the mission. Returns why the work must end, if it must.
 
-    def docking_complaint(self) -> str | None:
-        return self.headway.docking_complaint(self._reading, self.feel)
-
-    def react(self, now_s: float, *, by_touch: bool) -> str | None:
-        """Called on every tick of work, before the job. Returns why the work must end, if it must.
-
-        A job that finds its way `by_touch` goes on after a contact. Any other ends, once it has backed off.
+        A mission that finds its way `by_touch` goes on after a contact. Any other backs off, and ends.
         """
         if self._rested_s is not None:
-            self._rested_s, self.headway = None, Headway(self._limits.wheel_base_m)
+            self._rested_s, self.headway = None, Headway(self.limits.wheel_base_m)
             self.retreating, self._bumper_cleared = self.contact.retreat_m > 0.0, False
         if not self._is_new:
             return None
-        feel, contact, reading, self._reacted_s = self.feel, self.contact, self._reading, now_s
+        feel, contact, reading, self._reacted_s = self.feel, self.contact, self.reading, now_s
         self._bumper_cleared |= not any(reading.around.bumps)
         self._driven_m += max(0.0, feel.forward_m)
         self._shy_m -= max(0.0, feel.forward_m)
@@ -127,18 +122,19 @@ class Reflex:
         self._retreat()
         backing = self.retreating or self.motion.speed_m_s < 0.0 or reading.docked
         if contact.cornered or (feel.cliffs and self._driven_m < KNOWN_FLOOR_M and not backing):
-            return self._no_floor()
-        complaint = self._stuck.complaint(reading.around, feel)
+            return Failure(Code.CLIFF, self._no_floor())
+        code, complaint = Code.SENSOR, self._stuck.complaint(reading.around, feel)
         if by_touch or reading.around.cliffs:  # any other may well drive on a lame wheel
             complaint = complaint or self._dead.complaint(self._rolled_m)
-        if by_touch:
-            complaint = complaint or self.headway.complaint(reading, feel, self._rolled_m, self._applied)
+        if by_touch and not complaint:
+            code, complaint = Code.STUCK, self.headway.complaint(reading, feel, self._rolled_m, self._applied)
         if complaint:
             self._forget_floor()
-        return complaint or (None if self.retreating else self._obstacle)
+            return Failure(code, complaint)
+        return None if self.retreating else self._obstacle
 
     def restrain(self, command: Command, *, wary: bool) -> Command:
-        """What the wheels may do of the job's command. The job is `wary` near a cliff that it knows of."""
+        """What the wheels may do of a mission's command. It is `wary` near a cliff that it knows of."""
         motion, drive = self.motion, command.drive
         if self.retreating:
             drive = Drive(motion.speed_m_s, motion.turn_rad_s, drive.brushes, trim=self._trim)
@@ -161,7 +157,7 @@ class Reflex:
             left_m = self._trim.left_sign * (reading.wheels_m[0] - before.wheels_m[0])
             right_m = self._trim.right_sign * (reading.wheels_m[1] - before.wheels_m[1])
             self._rolled_m, feel.forward_m = (left_m, right_m), 0.5 * (left_m + right_m)
-            feel.turned_rad = (right_m - left_m) / self._limits.wheel_base_m
+            feel.turned_rad = (right_m - left_m) / self.limits.wheel_base_m
         else:
             feel.forward_m = self._applied.speed_m_s * feel.elapsed_s
             feel.turned_rad = self._applied.turn_rad_s * feel.elapsed_s
@@ -175,21 +171,27 @@ class Reflex:
             self._told_back_m = 0.0
         if self._told_back_m > MOST_TOLD_BACK_M:
             self.contact.retreat_s = RETREAT_LIMIT_S
-        turn_rad_s = min(self._limits.turn_rad_s, MOST_TURN_RAD_S)
+        turn_rad_s = min(self.limits.turn_rad_s, MOST_TURN_RAD_S)
         self.retreating = retreat(self.contact, self.feel, self.motion, turn_rad_s)
 
-    def _name_obstacle(self) -> str:
+    def _name_obstacle(self) -> Failure:
         feel = self.feel
         if self.contact.cliff:
-            return "There is a cliff in the way. Draw a keep-out round it, or pick another target."
+            return Failure(
+                Code.CLIFF, "There is a cliff in the way. Draw a keep-out round it, or pick another target."
+            )
         if feel.virtual_wall:
-            return "There is a virtual wall in the way. Move it, or pick another target."
+            return Failure(
+                Code.OBSTACLE, "There is a virtual wall in the way. Move it, or pick another target."
+            )
         if not self._bumper_cleared:
-            return stays_pressed("left" if feel.bump_left else "right")
+            return Failure(Code.SENSOR, stays_pressed("left" if feel.bump_left else "right"))
         if feel.bump_left or feel.bump_right:
-            return "The bumper was pressed. Clear the way, or draw a keep-out round what it met."
-        return "A wheel stalled. Free the robot, or draw a keep-out round what holds it."
+            return Failure(
+                Code.OBSTACLE, "The bumper was pressed. Clear the way, or draw a keep-out round what it met."
+            )
+        return Failure(Code.STUCK, "A wheel stalled. Free the robot, or draw a keep-out round what holds it.")
 
     def _no_floor(self) -> str:
-        name = next(iter(cliff_sensor_names(self._reading.around.cliffs)), "front")
+        name = next(iter(cliff_sensor_names(self.reading.around.cliffs)), "front")
         return f"The {name} cliff sensor sees no floor. Move the robot away from the edge, or wipe it."

@@ -16,7 +16,7 @@ FRAME_S = 1 / 30
 
 
 @dataclass
-class Build:
+class RobotSpec:
     """How the robot was built and wired."""
 
     wheel_base_m: float = 0.2
@@ -30,7 +30,7 @@ class Build:
 class EmulatedPins:
     """The firmware's Hardware, on a chassis."""
 
-    def __init__(self, build: Build, chassis: Chassis) -> None:
+    def __init__(self, build: RobotSpec, chassis: Chassis) -> None:
         self.build = build
         self.powers, self.brushes = (0.0, 0.0), False
         self._chassis = chassis
@@ -73,7 +73,7 @@ class EmulatedPins:
 
 
 class LinkBoardEmulator:
-    def __init__(self, build: Build, chassis: Chassis, baud: int = codec.BAUD) -> None:
+    def __init__(self, build: RobotSpec, chassis: Chassis, baud: int = codec.BAUD) -> None:
         self.baud = baud
         self.pins = EmulatedPins(build, chassis)
         self._firmware = MotorBoard(self.pins, 1000 * TOP_SPEED_M_S, START_POWER)

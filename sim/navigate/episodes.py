@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from trundle.controller.navigate.pilot import TRIP_LIMIT_S, Pilot, begin, give_up, lose, steer
-from trundle.controller.navigate.tracker import observe, reckon
+from trundle.controller.behaviours.camera.pilot import TRIP_LIMIT_S, Pilot, begin, give_up, lose, steer
+from trundle.controller.locate.camera.pose_estimate import observe, reckon
 from trundle.sim.body import move
+from trundle.sim.camera.world import FRAME_S, MAX_DELAY_FRAMES, CameraWorld, sight
 from trundle.sim.navigate.scoring import Score, Task, hear_arrival, set_up, watch
 from trundle.sim.navigate.tasks import Mission, mission_task
-from trundle.sim.navigate.world import FRAME_S, MAX_DELAY_FRAMES, World, sight
 
 MAX_STEPS = round(TRIP_LIMIT_S / FRAME_S)
 OUTCOME, REACHED_S, SHORTEST_S, STEPS = range(4)  # the columns of a table of results
@@ -30,23 +30,23 @@ def new_bench() -> Bench:
 
 
 def run_episode(
-    pilot: Pilot, world: World, bench: Bench, task: Task, result: NDArray[np.float64], rng: Generator
+    pilot: Pilot, world: CameraWorld, bench: Bench, task: Task, result: NDArray[np.float64], rng: Generator
 ) -> None:
     begin_episode(pilot, world, bench, task, rng)
     write_result(bench.score, run_frames(pilot, world, bench, 0, False, rng)[0], result)
 
 
-def begin_episode(pilot: Pilot, world: World, bench: Bench, task: Task, rng: Generator) -> None:
+def begin_episode(pilot: Pilot, world: CameraWorld, bench: Bench, task: Task, rng: Generator) -> None:
     score, transit = bench.score, bench.in_transit
     set_up(world, score, task)
-    pilot.eye.tracker.entries, pilot.eye.tracker.locked = 0, False  # the robot was carried here
+    pilot.eye.estimate.entries, pilot.eye.estimate.locked = 0, False  # the robot was carried here
     begin(pilot, 0.0, score.target_x_px, score.target_y_px)
     for slot in range(1, world.conditions.delay_frames + 1):
         transit[slot, 0], transit[slot, 1], transit[slot, 2] = sight(world, rng)
 
 
 def run_frames(
-    pilot: Pilot, world: World, bench: Bench, step: int, until_choice: bool, rng: Generator
+    pilot: Pilot, world: CameraWorld, bench: Bench, step: int, until_choice: bool, rng: Generator
 ) -> tuple[int, bool]:
     """Go on from frame `step`. Returns the last frame, and whether the episode is over."""
     score, trip, body, transit = bench.score, pilot.trip, world.body, bench.in_transit
@@ -65,7 +65,7 @@ def run_frames(
             return step, True
         transit[newest, 0], transit[newest, 1], transit[newest, 2] = sight(world, rng)
         x_px, y_px, heading_rad = transit[oldest, 0], transit[oldest, 1], transit[oldest, 2]
-        if pilot.style.guarded:
+        if pilot.settings.guarded:
             reckon(pilot.eye, now_s, trip.speed_m_s, trip.turn_rad_s)
             observe(pilot.eye, x_px, y_px, heading_rad)
         if steer(pilot, now_s, x_px, y_px, heading_rad, rng):
@@ -83,7 +83,7 @@ def write_result(score: Score, steps: int, result: NDArray[np.float64]) -> None:
 
 def run_mission(
     pilot: Pilot,
-    world: World,
+    world: CameraWorld,
     bench: Bench,
     mission: Mission,
     target_px: tuple[float, float],

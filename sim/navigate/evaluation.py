@@ -9,15 +9,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from trundle.controller.navigate.methods import BASELINES, new_pilot
-from trundle.controller.navigate.pilot import PAPER
-from trundle.controller.navigate.tracker import new_eye
+from trundle.controller.behaviours.camera.pilot import PAPER
+from trundle.controller.locate.camera.pose_estimate import new_eye
+from trundle.controller.missions.navigate.methods import BASELINES, new_pilot
 from trundle.controller.store.policy import Policy
+from trundle.sim.camera.world import CameraWorld
 from trundle.sim.compiler import compiled, lower
 from trundle.sim.navigate.episodes import STEPS, new_bench, run_mission
 from trundle.sim.navigate.results import Results, new_results
 from trundle.sim.navigate.tasks import ANY_TARGET, NO_MISSION
-from trundle.sim.navigate.world import World
 
 # Each batch meets the camera anew and has its own random numbers, so cores do not change the results.
 BATCH = 250
@@ -29,7 +29,7 @@ Path = NDArray[np.float64]  # rows of x_m, y_m, heading_rad, speed_m_s
 @dataclass(frozen=True)
 class Exam:
     policy: Policy
-    world: World
+    world: CameraWorld
     episodes: int
     seed: int
     baseline: str | None = None  # drives in place of the policy's table
@@ -53,10 +53,10 @@ def evaluate(exam: Exam) -> Marked:
 
     def run_batch(first: int) -> None:
         pilot = new_pilot(exam.policy, "frozen", new_eye(exam.world.fov))
-        pilot.style.guarded = pilot.style.driver != PAPER
+        pilot.settings.guarded = pilot.settings.steering != PAPER
         pilot.eye.handling.fixed = exam.fixed_handling
         if exam.baseline:
-            pilot.style.driver = BASELINES[exam.baseline]
+            pilot.settings.steering = BASELINES[exam.baseline]
         pilot, world, bench = lower(pilot), lower(exam.world), lower(new_bench())
         task_rng, rng = exam.generators(first)
         done, end = first, min(first + BATCH, exam.episodes)

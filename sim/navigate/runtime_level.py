@@ -10,23 +10,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from trundle.controller.core import Controller
-from trundle.controller.gate import Limits
+from trundle.controller.command import Limits
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.loop import TICK_S, Loop
+from trundle.controller.core.orders import Stop
+from trundle.controller.core.states import State
 from trundle.controller.learning.settings import Use
-from trundle.controller.loop import TICK_S, Loop
-from trundle.controller.navigate.job import Navigate
-from trundle.controller.navigate.site import Mounting
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.missions.navigate.mission import Navigate
+from trundle.controller.missions.navigate.orders import Goto
 from trundle.controller.store.policy import Policy
+from trundle.controller.world.camera.site import Mounting
+from trundle.sim.camera.world import CameraWorld, varied
 from trundle.sim.clock import VirtualClock
+from trundle.sim.hal import SimCamera, SimRobot
+from trundle.sim.motors import Motors, random_motors
 from trundle.sim.navigate.episodes import write_result
 from trundle.sim.navigate.evaluation import BATCH, Exam, Marked, Path
-from trundle.sim.navigate.hal import Motors, Scene, SimCamera, SimRobot, random_motors
 from trundle.sim.navigate.results import new_results
 from trundle.sim.navigate.scoring import Score, Task, hear_arrival, set_up, watch
 from trundle.sim.navigate.tasks import ANY_TARGET, uniform_task
-from trundle.sim.navigate.world import World, varied
+from trundle.sim.simulator import Simulator
 
 SOURCE = "the evaluation"
 SET_UP_STREAM = 3
@@ -80,7 +83,7 @@ class Drill:
     def __init__(
         self,
         policy: Policy,
-        world: World,
+        world: CameraWorld,
         rng: Generator,
         motors: Motors | None = None,
         *,
@@ -88,10 +91,11 @@ class Drill:
         use: Use = "frozen",
         baseline: str | None = None,
     ) -> None:
-        self.scene, self.score = Scene(world, rng, motors), Score()
+        self.world = world
+        self.simulator, self.score = Simulator(rng, camera=world, motors=motors), Score()
         self.job = Navigate(policy, {}, mounting or Mounting.of(world.fov), rng, use, baseline)
         self.controller = Controller(self.job, Limits(), has_camera=True)
-        self.loop = Loop(self.controller, SimRobot(self.scene), SimCamera(self.scene), VirtualClock())
+        self.loop = Loop(self.controller, SimRobot(self.simulator), SimCamera(self.simulator), VirtualClock())
         self.commissioning_s = 0.0
 
     def wait(self, seconds: float) -> None:
@@ -99,16 +103,16 @@ class Drill:
             self.loop.step()
 
     def episode(self, task: Task) -> Path:
-        controller, world, score = self.controller, self.scene.world, self.score
+        controller, world, score = self.controller, self.world, self.score
         set_up(world, score, task)
         self.wait(CARRIED_S)
         path: list[tuple[float, float, float, float]] = []
-        _, outputs = self.loop.step([Order("goto", SOURCE, (score.target_x_px, score.target_y_px))])
+        _, outputs = self.loop.step([Goto(SOURCE, (score.target_x_px, score.target_y_px))])
         (refusal,) = outputs.refusals
         while True:
             path.append((world.body.x_m, world.body.y_m, world.body.heading_rad, world.body.speed_m_s))
             if not watch(world, score, (len(path) - 1) * TICK_S):
-                self.loop.step([Order("stop", SOURCE)])
+                self.loop.step([Stop(SOURCE)])
                 break
             if controller.state is not State.RUNNING:
                 if controller.state is State.IDLE and not (refusal or controller.failure):

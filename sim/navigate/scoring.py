@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 from trundle.controller.geometry import length
-from trundle.controller.navigate.actions import FAST_M_S
-from trundle.controller.navigate.route import round_disc
-from trundle.controller.navigate.view import TOLERANCE_UNITS, clearance_px
+from trundle.controller.learning.actions import FAST_M_S
+from trundle.controller.locate.camera.view import TOLERANCE_UNITS, clearance_px
+from trundle.controller.world.camera.route import round_disc
 from trundle.hal.errors import BadInput
 from trundle.sim.body import place
-from trundle.sim.navigate.lens import project, unproject
-from trundle.sim.navigate.world import World
+from trundle.sim.camera.lens import project, unproject
+from trundle.sim.camera.world import CameraWorld
 
 TIME_OUT, SUCCESS, COLLISION, EXIT, MISS = 0, 1, 2, 3, 4
 OUTCOME_NAMES = ("time-out", "success", "collision", "exit", "stopped off the target")
@@ -28,7 +28,7 @@ class Score:
     shortest_s: float = 0.0
 
 
-def set_up(world: World, score: Score, task: Task) -> None:
+def set_up(world: CameraWorld, score: Score, task: Task) -> None:
     """Put the robot at rest at the start of a task."""
     view, lens = world.fov, world.lens
     x_px, y_px, heading_rad, score.target_x_px, score.target_y_px = task
@@ -41,7 +41,7 @@ def set_up(world: World, score: Score, task: Task) -> None:
     score.outcome, score.on_target, score.reached_s = TIME_OUT, False, 0.0
 
 
-def park(world: World) -> None:
+def park(world: CameraWorld) -> None:
     """Put the robot somewhere well inside the view, towards its left."""
     view = world.fov
     spots = [(view.width_px * x / 16, view.height_px * y / 16) for x in range(16) for y in range(16)]
@@ -54,11 +54,7 @@ def park(world: World) -> None:
     place(world.body, *unproject(world.lens, view, x_px, y_px), 0.0)
 
 
-def in_view(world: World) -> bool:
-    return clearance_px(world.fov, *project(world.lens, world.fov, world.body.x_m, world.body.y_m)) >= 0.0
-
-
-def watch(world: World, score: Score, now_s: float) -> bool:
+def watch(world: CameraWorld, score: Score, now_s: float) -> bool:
     """Look at the true pose. False once the robot has left the view."""
     view = world.fov
     x_px, y_px = project(world.lens, view, world.body.x_m, world.body.y_m)

@@ -2,16 +2,16 @@
 
 from numpy.random import Generator
 
-from trundle.controller.navigate.pilot import Pilot, hold
+from trundle.controller.behaviours.camera.pilot import Pilot, hold
+from trundle.sim.camera.world import FRAME_S, CameraWorld
 from trundle.sim.navigate.episodes import Bench, begin_episode, run_frames
 from trundle.sim.navigate.tasks import ANY_TARGET, uniform_task
-from trundle.sim.navigate.world import FRAME_S, World
 
 BEGIN, UNDER_WAY = -1, -1  # in place of a choice, and of an outcome
 
 
 def run_choice(
-    pilot: Pilot, world: World, bench: Bench, rng: Generator, choice: int, frame: int
+    pilot: Pilot, world: CameraWorld, bench: Bench, rng: Generator, choice: int, frame: int
 ) -> tuple[int, float, int, int]:
     """Hold `choice` from `frame` until the next is due. Returns the state, reward, frame and outcome."""
     memory = pilot.learner.memory

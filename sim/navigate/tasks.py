@@ -5,16 +5,16 @@ import math
 from numpy.random import Generator
 
 from trundle.controller.geometry import length
-from trundle.controller.navigate.paper import (
+from trundle.controller.learning.paper import (
     DISTANCE_EDGES_UNITS,
     SHAPE,
     TARGET_EDGES_DEG,
     ZONE_EDGES_UNITS,
     encode,
 )
-from trundle.controller.navigate.view import PAPER_RING_PX, View, clearance_px
+from trundle.controller.locate.camera.view import PAPER_RING_PX, View, clearance_px
+from trundle.sim.camera.world import CameraWorld
 from trundle.sim.navigate.scoring import Task
-from trundle.sim.navigate.world import World
 
 ANY = -1
 ANY_TARGET = (float(ANY), float(ANY))
@@ -43,7 +43,7 @@ PAPER_MISSIONS: list[Mission] = [
 ]
 
 
-def uniform_task(world: World, target_px: tuple[float, float], rng: Generator) -> Task:
+def uniform_task(world: CameraWorld, target_px: tuple[float, float], rng: Generator) -> Task:
     view = world.fov
     to_x, to_y = (
         target_px if target_px[0] != ANY else point_in(view, world.conditions.target_margin_units, rng)
@@ -62,7 +62,7 @@ def point_in(view: View, margin_units: float, rng: Generator) -> tuple[float, fl
 
 
 def mission_task(
-    world: World, mission: Mission, target_px: tuple[float, float], rng: Generator
+    world: CameraWorld, mission: Mission, target_px: tuple[float, float], rng: Generator
 ) -> tuple[bool, Task]:
     """A task that starts in one of the mission's states, and whether there is such a task."""
     view, unit_px = world.fov, world.fov.unit_px
@@ -87,7 +87,7 @@ def mission_task(
     return False, (0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-def _point_in_zone(world: World, zone: int, rng: Generator) -> tuple[float, float]:
+def _point_in_zone(world: CameraWorld, zone: int, rng: Generator) -> tuple[float, float]:
     view = world.fov
     if zone == ANY:
         return point_in(view, world.conditions.start_margin_units, rng)

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trundle.controller.behaviours.camera.pilot import PAPER
 from trundle.controller.learning.referee import new_referee
-from trundle.controller.navigate.methods import new_pilot, settings_of
-from trundle.controller.navigate.pilot import PAPER
-from trundle.controller.navigate.tracker import new_eye
+from trundle.controller.locate.camera.pose_estimate import new_eye
+from trundle.controller.missions.navigate.methods import new_pilot, settings_of
 from trundle.controller.store.policy import Policy
+from trundle.sim.camera.world import CameraWorld, reference, varied
 from trundle.sim.compiler import compiled, lower
 from trundle.sim.navigate.episodes import new_bench, run_mission
 from trundle.sim.navigate.results import Results, new_results
 from trundle.sim.navigate.tasks import ANY_TARGET, DISTANCE_MISSIONS, NO_MISSION, PAPER_MISSIONS
-from trundle.sim.navigate.world import World, reference, varied
 
 BATCH = 100  # episodes between two changes of epsilon, or of a varied world
 TRAINING_STREAM = 1  # keeps these episodes apart from an evaluation's with the same seed
@@ -31,7 +31,7 @@ class Trained(NamedTuple):
 
 def train(
     start: Policy,
-    world: World | None,
+    world: CameraWorld | None,
     episodes: int,
     seed: int,
     *,
@@ -46,7 +46,7 @@ def train(
     task_rng, rng = np.random.default_rng([TRAINING_STREAM, seed]).spawn(2)
     first = world or reference()
     here, pilot = lower(first), new_pilot(policy, "online" if online else "train", new_eye(first.fov))
-    pilot.style.guarded = online or pilot.style.driver != PAPER
+    pilot.settings.guarded = online or pilot.settings.steering != PAPER
     missions = list(PAPER_MISSIONS if settings.lem_missions == len(PAPER_MISSIONS) else DISTANCE_MISSIONS)
     lem_episodes = int(settings.lem_share * episodes) if settings.lem and not online else 0
     pilot, bench, results = lower(pilot), lower(new_bench()), new_results(episodes)

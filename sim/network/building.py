@@ -12,9 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse.csgraph import shortest_path
 
-from trundle.controller.navigate.calibration import Point
-from trundle.controller.navigate.view import View
-from trundle.sim.navigate.lens import WIDEST_DEG, Lens, project, unified
+from trundle.controller.locate.camera.calibration import Point
+from trundle.controller.locate.camera.view import View
+from trundle.sim.camera.lens import WIDEST_DEG, Lens, project, unified
 
 DOORWAY_M = 1.2
 STUB_M = 1.2  # of the floor beyond a doorway is left free of keep-outs

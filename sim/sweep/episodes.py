@@ -6,29 +6,29 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from trundle.controller.loop import TICK_S
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.learning.lcrs import FORWARD, TURN_LEFT
+from trundle.controller.locate.locator import reckon
+from trundle.controller.missions.sweep.choice import lcrs_action
+from trundle.controller.missions.sweep.modes import Mode
+from trundle.controller.missions.sweep.sweeper import Sweeper
+from trundle.controller.missions.sweep.tick import credit_sweeping, is_stuck, is_wary, sweep_tick
 from trundle.controller.reflex.brink import widen_arc
 from trundle.controller.reflex.contact import notice, retreat, safe_speed_m_s
-from trundle.controller.sweep.build import STEP_RAD
-from trundle.controller.sweep.lcrs import FORWARD, TURN_LEFT
-from trundle.controller.sweep.locator import reckon
-from trundle.controller.sweep.parts import DONE, Sweeper
-from trundle.controller.sweep.passes import is_stuck
-from trundle.controller.sweep.strides import lcrs_action
-from trundle.controller.sweep.sweeper import is_wary, paint, sweep_tick
-from trundle.sim.sweep.encoders import read_wheels, tell_wheels
-from trundle.sim.sweep.floor import distance_m
-from trundle.sim.sweep.world import World, advance, count_wheels, keep_score, sense
+from trundle.controller.robot_spec import STEP_RAD
+from trundle.sim.room.encoders import read_wheels, tell_wheels
+from trundle.sim.room.floor import distance_m
+from trundle.sim.room.world import RoomWorld, advance, count_wheels, keep_score, sense
 
 TRACE_STEPS = 0.2
 
 
-def is_over(world: World, enough: float, most_steps: float) -> bool:
+def is_over(world: RoomWorld, enough: float, most_steps: float) -> bool:
     score = world.score
     return score.fell or score.swept >= enough * score.cells or score.steps >= most_steps
 
 
-def add_to_trace(world: World, trace: NDArray[np.float64], rows: int) -> int:
+def add_to_trace(world: RoomWorld, trace: NDArray[np.float64], rows: int) -> int:
     """A row for every fifth of a step, while there is room. Returns how many there are."""
     if rows < len(trace) and world.score.steps >= rows * TRACE_STEPS:
         trace[rows, 0], trace[rows, 1], trace[rows, 2] = (
@@ -42,7 +42,7 @@ def add_to_trace(world: World, trace: NDArray[np.float64], rows: int) -> int:
 
 def run_floor(
     sweeper: Sweeper,
-    world: World,
+    world: RoomWorld,
     enough: float,
     most_steps: float,
     mode_steps: NDArray[np.float64],
@@ -51,11 +51,11 @@ def run_floor(
     rng: Generator,
 ) -> int:
     """Sweep until the robot stops by itself, or `is_over`. Returns the rows of `trace` that were filled."""
-    rows, feel, motion, contact, brink = 0, sweeper.feel, sweeper.motion, sweeper.contact, sweeper.brink
+    rows, (feel, motion, contact, brink) = 0, sweeper.reflex
     while (
-        sweeper.plan.mode != DONE
+        sweeper.plan.mode != Mode.DONE
         and not sweeper.plan.asking
-        and not is_stuck(sweeper)
+        and not is_stuck(sweeper.plan, contact)
         and not is_over(world, enough, most_steps)
     ):
         rows = add_to_trace(world, trace, rows)
@@ -67,44 +67,51 @@ def run_floor(
         if world.quirks.signs_by_command:
             read_wheels(world, speed_m_s, turn_rad_s, feel)
         mode_steps[sweeper.plan.mode] += world.score.steps - before
-        sense(world, sweeper.feelers, world_rng)
-        reckon(sweeper.locator, sweeper.build, feel)
+        sense(world, sweeper.sensors, world_rng)
+        reckon(sweeper.locator, sweeper.spec, feel)
         touched = notice(contact, brink, feel, motion)
-        retreating = retreat(contact, feel, motion, sweeper.build.turn_rad_s)
+        retreating = retreat(contact, feel, motion, sweeper.spec.turn_rad_s)
         sweep_tick(sweeper, touched, retreating, rng)
         if not retreating:
-            widen_arc(brink, feel, motion, is_wary(sweeper))
+            widen_arc(brink, feel, motion, is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose))
     return rows
 
 
 def run_steps(
-    sweeper: Sweeper, world: World, enough: float, most_steps: float, world_rng: Generator, rng: Generator
+    sweeper: Sweeper,
+    world: RoomWorld,
+    enough: float,
+    most_steps: float,
+    world_rng: Generator,
+    rng: Generator,
 ) -> None:
     """The slides' simulator, in which an action takes no time and is one step, whatever its length."""
-    step_m = sweeper.trees.habit.step_m
-    paint(sweeper, 0.0, math.inf)
+    spec, reflex, sensors, locator, grid, coverage, behaviours, tables, _, _ = sweeper
+    step_m, stride = tables.trees.settings.step_m, behaviours.stride
+    credit_sweeping(sweeper, 0.0, math.inf)
     while not is_over(world, enough, most_steps):
-        sense(world, sweeper.feelers, world_rng)
-        action, forward_m, turned_rad = lcrs_action(sweeper, rng), 0.0, 0.0
+        sense(world, sweeper.sensors, world_rng)
+        action = lcrs_action(tables, stride, spec, sensors, locator.pose, grid, coverage.swept_m2, rng)
+        forward_m, turned_rad = 0.0, 0.0
         if action == FORWARD:
             forward_m = _step_forward(world, step_m)
-            sweeper.stride.bumped = forward_m < step_m
+            stride.bumped = forward_m < step_m
         else:
             turned_rad = STEP_RAD if action == TURN_LEFT else -STEP_RAD
             world.body.heading_rad += turned_rad
         keep_score(world, forward_m, 1.0)
-        count_wheels(world, forward_m, turned_rad, sweeper.stride.bumped, sweeper.feel, world_rng)
-        reckon(sweeper.locator, sweeper.build, sweeper.feel)
-        paint(sweeper, 1e-6, math.inf)
+        count_wheels(world, forward_m, turned_rad, stride.bumped, reflex.feel, world_rng)
+        reckon(locator, spec, reflex.feel)
+        credit_sweeping(sweeper, 1e-6, math.inf)
 
 
-def _step_forward(world: World, step_m: float) -> float:
+def _step_forward(world: RoomWorld, step_m: float) -> float:
     body, floor = world.body, world.floor
     cos, sin, gone_m = math.cos(body.heading_rad), math.sin(body.heading_rad), 0.0
-    free_m = distance_m(floor, body.x_m, body.y_m) - world.build.radius_m
+    free_m = distance_m(floor, body.x_m, body.y_m) - world.spec.radius_m
     while gone_m < step_m:
         next_m = min(step_m, gone_m + max(free_m, 0.01))
-        free_m = distance_m(floor, body.x_m + cos * next_m, body.y_m + sin * next_m) - world.build.radius_m
+        free_m = distance_m(floor, body.x_m + cos * next_m, body.y_m + sin * next_m) - world.spec.radius_m
         if free_m < 0.0:
             break
         gone_m = next_m

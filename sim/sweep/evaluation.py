@@ -13,24 +13,26 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from trundle.controller.core import Controller
-from trundle.controller.gate import Limits
-from trundle.controller.loop import Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.command import Limits
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import Start
+from trundle.controller.core.states import State
+from trundle.controller.missions.sweep.methods import new_sweeper
+from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.missions.sweep.modes import Mode
+from trundle.controller.missions.sweep.passes import estimated_coverage
+from trundle.controller.missions.sweep.sweeper import Sweeper
+from trundle.controller.robot_spec import STEP_M
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep.build import STEP_M
-from trundle.controller.sweep.job import Sweep
-from trundle.controller.sweep.methods import new_sweeper
-from trundle.controller.sweep.parts import DONE, IN_LANE, MODES, ON_EDGE, Sweeper
-from trundle.controller.sweep.passes import estimated_coverage
 from trundle.sim.clock import VirtualClock
 from trundle.sim.compiler import compiled, lower, restore
+from trundle.sim.hal import SimRobot
+from trundle.sim.room.floor import CELL_M
+from trundle.sim.room.world import MARKS, METRES, SECONDS, STEPS, RoomWorld
+from trundle.sim.simulator import Simulator
 from trundle.sim.sweep.episodes import TRACE_STEPS, add_to_trace, is_over, run_floor
-from trundle.sim.sweep.floor import CELL_M
-from trundle.sim.sweep.hal import Room, SimRobot
 from trundle.sim.sweep.stage import Stage
-from trundle.sim.sweep.world import MARKS, METRES, SECONDS, STEPS, World
 
 EXAM_STREAM = 2
 ENOUGH = MARKS[-1]  # for a method that never calls itself done
@@ -60,7 +62,7 @@ class Result(NamedTuple):
     ideal_m: float  # the area within reach, over the sweep width
     marks: NDArray[np.float64]
     mode_steps: NDArray[np.float64]
-    drawing: tuple[World, NDArray[np.float64]] | None
+    drawing: tuple[RoomWorld, NDArray[np.float64]] | None
 
 
 def evaluate(
@@ -85,11 +87,11 @@ def evaluate(
     return results
 
 
-def ideal_m(world: World) -> float:
-    return world.score.cells * CELL_M * CELL_M / world.build.width_m
+def ideal_m(world: RoomWorld) -> float:
+    return world.score.cells * CELL_M * CELL_M / world.spec.width_m
 
 
-def step_limit(world: World) -> float:
+def step_limit(world: RoomWorld) -> float:
     return MOST_IDEALS * max(ideal_m(world), 10.0) / STEP_M
 
 
@@ -106,7 +108,7 @@ def summarise(results: list[Result]) -> dict[str, Any]:
 
     coverages = [it.coverage for it in results]
     mode_steps = np.sum([it.mode_steps for it in results], axis=0)
-    lanes, edges = mode_steps[[IN_LANE, ON_EDGE]] / max(1.0, mode_steps.sum())
+    lanes, edges = mode_steps[[Mode.IN_LANE, Mode.ON_EDGE]] / max(1.0, mode_steps.sum())
     driving = {"lanes": lanes, "edges": edges, "going": 1.0 - lanes - edges} if lanes + edges else {}
     return {
         "episodes": len(results),
@@ -129,14 +131,14 @@ def summarise(results: list[Result]) -> dict[str, Any]:
 def _sit(exam: Exam, run: Callable[..., tuple[Sweeper, int]], episode: int) -> Result:
     world_rng, rng = np.random.default_rng([EXAM_STREAM, exam.seed, episode]).spawn(2)
     world = exam.stage.world(exam.stage.draw_floor(world_rng), world_rng, exam.policy)
-    drawn, mode_steps = exam.drawn and episode == 0, np.zeros(MODES)
+    drawn, mode_steps = exam.drawn and episode == 0, np.zeros(len(Mode))
     trace = np.zeros((round(step_limit(world) / TRACE_STEPS) + 1 if drawn else 0, 3))
     sweeper, rows = run(exam, world, mode_steps, trace, world_rng, rng)
-    score = world.score
+    score, done = world.score, sweeper.plan.mode == Mode.DONE
     return Result(
         score.swept / score.cells,
-        estimated_coverage(sweeper),
-        sweeper.plan.mode == DONE,
+        estimated_coverage(sweeper.passes, sweeper.coverage, sweeper.spec, sweeper.grid, done),
+        done,
         score.steps,
         score.seconds,
         score.bumps,
@@ -158,14 +160,14 @@ def _passes_and_enough(exam: Exam) -> tuple[int | None, float]:
 def _run_compiled(
     run: Callable[..., int],
     exam: Exam,
-    world: World,
+    world: RoomWorld,
     mode_steps: NDArray[np.float64],
     trace: NDArray[np.float64],
     world_rng: Generator,
     rng: Generator,
 ) -> tuple[Sweeper, int]:
     passes, enough = _passes_and_enough(exam)
-    sweeper = new_sweeper(exam.policy.copy(), "frozen", world.build, exam.baseline, passes)
+    sweeper = new_sweeper(exam.policy.copy(), "frozen", world.spec, exam.baseline, passes)
     low_sweeper, low_world = lower(sweeper), lower(world)
     rows = run(low_sweeper, low_world, enough, step_limit(world), mode_steps, trace, world_rng, rng)
     restore(sweeper, low_sweeper)
@@ -175,17 +177,17 @@ def _run_compiled(
 
 def _run_runtime(
     exam: Exam,
-    world: World,
+    world: RoomWorld,
     mode_steps: NDArray[np.float64],
     trace: NDArray[np.float64],
     world_rng: Generator,
     rng: Generator,
 ) -> tuple[Sweeper, int]:
     passes, enough = _passes_and_enough(exam)
-    job = Sweep(exam.policy, {}, exam.stage.build(), rng, "frozen", exam.baseline, passes)
+    job = Sweep(exam.policy, {}, exam.stage.spec(), rng, "frozen", exam.baseline, passes)
     controller = Controller(job, Limits(), has_camera=False)
-    loop = Loop(controller, SimRobot(Room(world, world_rng)), None, VirtualClock())
-    loop.step([Order("start", "the evaluation")])
+    loop = Loop(controller, SimRobot(Simulator(world_rng, room=world)), None, VirtualClock())
+    loop.step([Start("the evaluation")])
     rows, most_steps = 0, step_limit(world)
     while controller.state is State.RUNNING and not is_over(world, enough, most_steps):
         rows = add_to_trace(world, trace, rows)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
+from trundle.controller.missions.sweep.methods import LcrsSettings, settings_of
+from trundle.controller.robot_spec import OdometryName, RobotName, RobotSpec, new_spec
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep.build import Build, OdometryName, RobotName, new_build
-from trundle.controller.sweep.methods import LcrsSettings, settings_of
-from trundle.sim.sweep.floor import Floor, random_start
-from trundle.sim.sweep.rooms import SIDE_M, SLIDES_START, random_room, slides_room
-from trundle.sim.sweep.world import World, new_world
+from trundle.sim.room.floor import Floor, random_start
+from trundle.sim.room.layouts import SIDE_M, SLIDES_START, random_room, slides_room
+from trundle.sim.room.world import RoomWorld, new_world
 
 STAIRS_SHARE, BEAM_SHARE = 0.3, 0.15  # of the rooms of a robot that can sense them
 
@@ -25,18 +25,18 @@ class Stage:
     start: tuple[float, float, float] | None = None  # or else anywhere, at any heading
     signs_by_command: bool = False  # its encoders
 
-    def build(self) -> Build:
-        return new_build(self.robot, self.odometry)
+    def spec(self) -> RobotSpec:
+        return new_spec(self.robot, self.odometry)
 
     def draw_floor(self, rng: Generator) -> Floor:
         if self.floor:
             return self.floor
-        stairs, beam = (rng.random(2) < (STAIRS_SHARE, BEAM_SHARE)) & (self.robot == "roomba")
+        stairs, beam = (rng.random(2) < (STAIRS_SHARE, BEAM_SHARE)) & self.spec().cliff_sensors
         return random_room(rng, self.side_m, self.stairs or stairs, beam)
 
-    def world(self, floor: Floor, rng: Generator, policy: Policy | None = None) -> World:
+    def world(self, floor: Floor, rng: Generator, policy: Policy | None = None) -> RoomWorld:
         """LCRS is given sensors that reach as far as its policy's range levels do."""
-        world = new_world(floor, self.build(), self.start or random_start(floor, rng), rng)
+        world = new_world(floor, self.spec(), self.start or random_start(floor, rng), rng)
         world.quirks.signs_by_command = self.signs_by_command
         if policy and isinstance(settings := settings_of(policy), LcrsSettings):
             world.quirks.range_m = settings.mid_m + 0.01

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.learning.referee import new_referee
+from trundle.controller.missions.sweep.methods import Settings, new_sweeper, settings_of
+from trundle.controller.missions.sweep.modes import Mode
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep.methods import Settings, new_sweeper, settings_of
-from trundle.controller.sweep.parts import MODES
 from trundle.sim.compiler import compiled, lower
+from trundle.sim.room.world import STEPS
 from trundle.sim.sweep.episodes import run_floor, run_steps
 from trundle.sim.sweep.evaluation import step_limit
 from trundle.sim.sweep.stage import Stage
-from trundle.sim.sweep.world import STEPS
 
 TRAINING_STREAM = 1  # keeps these rooms apart from an evaluation's with the same seed
 LCRS_ENOUGH = 0.8  # ends an episode, as on the slides
@@ -49,13 +49,15 @@ def train(
         if episode % EPISODES_A_ROOM == 0:
             floor = stage.draw_floor(world_rng)
         world = lower(stage.world(floor, world_rng, policy))
-        sweeper = lower(new_sweeper(policy, "online" if online else "train", stage.build(), passes=1))
+        sweeper = lower(new_sweeper(policy, "online" if online else "train", stage.spec(), passes=1))
         if isinstance(settings, Settings):
             if not online:
                 share = episode / episodes
-                sweeper.learner.rule.epsilon = (1 - share) * settings.epsilon + share * settings.final_epsilon
+                sweeper.tables.learner.rule.epsilon = (
+                    1 - share
+                ) * settings.epsilon + share * settings.final_epsilon
             run: Callable[..., object] = compiled(run_floor)
-            enough, rest = math.inf, [np.zeros(MODES), np.zeros((0, 3))]
+            enough, rest = math.inf, [np.zeros(len(Mode)), np.zeros((0, 3))]
         else:
             run, enough, rest = compiled(run_steps), LCRS_ENOUGH, []
         if episode == 0:  # compiles, and takes no step
@@ -64,7 +66,7 @@ def train(
         run(sweeper, world, enough, step_limit(world), *rest, world_rng, rng)
         steps_to_80[episode] = min(world.marks[0, STEPS], world.score.steps)
         steps += world.score.steps
-        updates += int(sweeper.learner.memory.updates)
+        updates += int(sweeper.tables.learner.memory.updates)
         seconds += time.perf_counter() - began_s
         progress(episode + 1)
     if isinstance(settings, Settings) and not online:

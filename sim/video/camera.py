@@ -8,23 +8,27 @@ from trundle.hal.interfaces import Frame
 from trundle.hal.video.background import background_of
 from trundle.hal.video.messages import Disc
 from trundle.hal.video.tracker import Tracker
-from trundle.sim.navigate.hal import Scene
-from trundle.sim.navigate.world import FRAME_S
+from trundle.sim.camera.world import FRAME_S
+from trundle.sim.simulator import Simulator
 from trundle.sim.video.render import Renderer
 
 
 class RenderedCamera:
-    def __init__(self, scene: Scene, renderer: Renderer) -> None:
+    def __init__(self, simulator: Simulator, renderer: Renderer) -> None:
         self.tracking_s: list[float] = []  # the CPU time that each frame cost the tracker
-        view = scene.world.fov  # its ring is what a user writes in the config
+        assert simulator.camera
+        self._world, view = (
+            simulator.camera,
+            simulator.camera.fov,
+        )  # its ring is what a user writes in the config
         blind = Disc(view.centre_x_px, view.centre_y_px, view.inner_px) if view.inner_px else None
-        self._scene, self._renderer, self._tracker = scene, renderer, Tracker(renderer.marker, blind)
+        self._simulator, self._renderer, self._tracker = simulator, renderer, Tracker(renderer.marker, blind)
         self._in_transit: deque[Frame] = deque()
         self._next_s = self._background_s = 0.0
 
     def poll(self, now_s: float) -> Frame | None:
-        self._scene.advance(now_s)
-        world = self._scene.world
+        self._simulator.advance(now_s)
+        world = self._world
         if now_s >= self._next_s:
             self._next_s = max(self._next_s + FRAME_S, now_s)
             picture = self._renderer.picture(world.body)

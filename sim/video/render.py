@@ -11,8 +11,8 @@ from trundle.hal.video.finder import Floats, Picture
 from trundle.hal.video.marker import Marker
 from trundle.hal.video.tag import CELLS, tag_cells
 from trundle.sim.body import Body
-from trundle.sim.navigate.lens import project
-from trundle.sim.navigate.world import World
+from trundle.sim.camera.lens import project
+from trundle.sim.camera.world import CameraWorld
 from trundle.sim.video.scenery import GREEN, MAGENTA, draw_scenery
 
 SPRITE, MARKER = 144, 96  # pixels across the drawing of the robot, and across the marker on it
@@ -47,7 +47,9 @@ class Optics:
 
 
 class Renderer:
-    def __init__(self, world: World, marker: Marker, side_m: float, optics: Optics, rng: Generator) -> None:
+    def __init__(
+        self, world: CameraWorld, marker: Marker, side_m: float, optics: Optics, rng: Generator
+    ) -> None:
         self.world, self.marker, self.side_m, self.optics, self._rng = world, marker, side_m, optics, rng
         self.scenery = draw_scenery(world, optics.clutter, rng)
         self._sprite = _sprite(marker)
@@ -128,7 +130,7 @@ def _sprite(marker: Marker) -> Picture:
     return sprite
 
 
-def _lens_shade(world: World, shape: tuple[int, ...]) -> Picture:
+def _lens_shade(world: CameraWorld, shape: tuple[int, ...]) -> Picture:
     """Dark in a mirror's blind disc, and white elsewhere."""
     view, shade = world.fov, np.full(shape, 255, np.uint8)
     if view.inner_px > 0:

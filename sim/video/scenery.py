@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from trundle.hal.video.finder import Picture
-from trundle.sim.navigate.lens import project, unproject
+from trundle.sim.camera.lens import project, unproject
+from trundle.sim.camera.world import CameraWorld
 from trundle.sim.navigate.tasks import point_in
-from trundle.sim.navigate.world import World
 
 Colour = tuple[int, int, int]  # blue, green, red
 
@@ -23,7 +23,7 @@ TILE_M = 0.4
 GRID = 32  # the lens is asked at this many points across, and the rest is interpolated
 
 
-def draw_scenery(world: World, clutter: int, rng: Generator) -> Picture:
+def draw_scenery(world: CameraWorld, clutter: int, rng: Generator) -> Picture:
     """`clutter` things lie on the floor. Every fourth is a touching pair of the two inks, unequal in size."""
     picture = _floor(world, rng)
     for count in range(clutter):
@@ -41,7 +41,7 @@ def draw_scenery(world: World, clutter: int, rng: Generator) -> Picture:
     return picture
 
 
-def _floor(world: World, rng: Generator) -> Picture:
+def _floor(world: CameraWorld, rng: Generator) -> Picture:
     view = world.fov
     size = round(view.width_px), round(view.height_px)
     steps = (np.arange(GRID) + 0.5) / GRID
@@ -53,7 +53,12 @@ def _floor(world: World, rng: Generator) -> Picture:
 
 
 def _draw_thing(
-    picture: Picture, world: World, at_m: tuple[float, float], radius_m: float, colour: Colour, rng: Generator
+    picture: Picture,
+    world: CameraWorld,
+    at_m: tuple[float, float],
+    radius_m: float,
+    colour: Colour,
+    rng: Generator,
 ) -> None:
     angles_rad = rng.uniform(0, math.tau) + np.linspace(
         0, math.tau, rng.choice([3, 4, 5, 16]), endpoint=False

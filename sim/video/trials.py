@@ -4,12 +4,12 @@ import math
 
 from numpy.random import Generator
 
-from trundle.controller.loop import Loop
-from trundle.controller.orders import Order
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import Reset
 from trundle.controller.store.policy import Policy
+from trundle.sim.camera.lens import project, unproject
 from trundle.sim.clock import VirtualClock
-from trundle.sim.navigate.hal import SimRobot
-from trundle.sim.navigate.lens import project, unproject
+from trundle.sim.hal import SimRobot
 from trundle.sim.navigate.runtime_level import SOURCE, Drill
 from trundle.sim.navigate.tasks import point_in
 from trundle.sim.video.camera import RenderedCamera
@@ -25,12 +25,12 @@ class Trial(Drill):
     def __init__(self, renderer: Renderer, policy: Policy, rng: Generator) -> None:
         super().__init__(policy, renderer.world, rng, use="online")
         self._renderer, self._rng = renderer, rng
-        self.camera = RenderedCamera(self.scene, renderer)
-        self.loop = Loop(self.controller, SimRobot(self.scene), self.camera, VirtualClock())
+        self.camera = RenderedCamera(self.simulator, renderer)
+        self.loop = Loop(self.controller, SimRobot(self.simulator), self.camera, VirtualClock())
 
     def trip(self) -> int:
         """Put the robot down somewhere, and send it somewhere else. Returns an outcome of `scoring`."""
-        self.loop.step([Order("reset", SOURCE)])  # one fault is one failed trip
+        self.loop.step([Reset(SOURCE)])  # one fault is one failed trip
         self.episode((*self.visible_point(), math.tau * self._rng.random(), *self.visible_point()))
         return self.score.outcome
 

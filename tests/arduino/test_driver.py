@@ -3,8 +3,8 @@
 import pytest
 
 from tests.bench import NAVIGATE, Bench
-from trundle.controller.loop import TICK_S
-from trundle.controller.states import State
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.states import State
 from trundle.hal.arduino.codec import counts_between
 from trundle.hal.arduino.driver import ArduinoBridge
 from trundle.hal.arduino.motors import ClosedLoop, OpenLoop

@@ -6,50 +6,47 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trundle.controller.core import Controller, Inputs
-from trundle.controller.gate import DOCK, Command, Limits
-from trundle.controller.job import Progress
-from trundle.controller.loop import TICK_S, Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.behaviours.dock import Docking
+from trundle.controller.command import Command, Limits
+from trundle.controller.core.controller import Controller, Inputs
+from trundle.controller.core.gate import DOCK
+from trundle.controller.core.loop import TICK_S, Loop
+from trundle.controller.core.mission import Mission, Progress
+from trundle.controller.core.orders import Start
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import ORDERS
+from trundle.controller.missions.orders import Dock
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
 from trundle.sim.clock import VirtualClock
+from trundle.tools.labs.wired import order_of
 
 FULL_AHEAD = Drive(0.4, 0.0, brushes=True)
 
 
-class EagerJob:
-    updates = queued = 0
-    by_touch = False
+class Eager(Mission):
+    name, orders = "eager", ORDERS
+
+    def __init__(self):
+        self.docking = None
+
+    def accept(self, order):
+        self.docking = Docking() if isinstance(order, Dock) else None
 
     def step(self, senses):
-        return Progress(Command(FULL_AHEAD, "the job", math.inf))
-
-    def status(self):
-        return {}
-
-    def sense(self, _):
-        """It needs nothing."""
-
-    check = accept = sense
-
-    def interrupt(self):
-        """It has nothing to drop."""
-
-    abandon = interrupt
+        return self.docking.step(senses) if self.docking else Progress(Command(FULL_AHEAD, "it", math.inf))
 
 
 class Rig:
     def __init__(self):
-        self.controller = Controller(EagerJob(), Limits(), has_camera=True)
+        self.controller = Controller(Eager(), Limits(), has_camera=True)
         self.now_s = 0.0
 
     def tick(self, *verbs, robot=True, camera=True, errors=(), docked=False, elapsed_s=TICK_S):
         self.now_s += elapsed_s
         reading = RobotReading(self.now_s, docked=docked) if robot else None
         frame = Frame(self.now_s, 640, 480, None) if camera else None
-        orders = [Order(verb, "the test") for verb in verbs]
+        orders = [order_of(verb, (1.0, 1.0) if verb == "goto" else None) for verb in verbs]
         return self.controller.tick(Inputs(self.now_s, orders, reading, frame, errors))
 
 
@@ -100,7 +97,7 @@ def test_a_paused_robot_takes_a_target_and_moves_only_on_start(running):
 def test_an_order_whose_sender_has_given_up_starts_nothing():
     rig = Rig()
     rig.tick()
-    outputs = rig.controller.tick(Inputs(rig.now_s, [Order("start", "the test", expires_s=0.0)]))
+    outputs = rig.controller.tick(Inputs(rig.now_s, [Start("the test", expires_s=0.0)]))
     assert outputs.drive == STOP
     assert "too late" in outputs.refusals[0]
 
@@ -112,6 +109,26 @@ def test_docking_ends_at_the_dock_or_at_its_time_limit(running):
     assert running.tick("dock").drive == DOCK
     assert running.tick(elapsed_s=601).drive == STOP
     assert "dock was not reached" in running.controller.failure
+
+
+def test_each_piece_of_work_has_an_id_and_ends_in_one_event():
+    rig = Rig()
+    outputs = [rig.tick(*verbs) for verbs in (["goto", "goto"], ["pause"], ["start"], ["dock"], ["dock"])]
+    assert [it.work for it in outputs] == [[1, 2], [None], [2], [3], [3]]
+    assert rig.controller.status().open_work == [3]
+    outputs += [rig.tick(docked=True), rig.tick("start"), rig.tick(errors=["broken"]), rig.tick("stop")]
+    assert [(it.work, it.verb, it.outcome) for tick in outputs for it in tick.events] == [
+        (1, "goto", "stopped"),
+        (2, "goto", "stopped"),
+        (3, "dock", "done"),
+        (4, "start", "fault"),
+    ]
+
+
+def test_an_order_is_refused_if_the_robot_lacks_what_it_needs():
+    rig = Rig()
+    assert rig.tick("dock", docked=None).refusals == ["This robot has no dock."]
+    assert (rig.tick("dock").refusals, rig.controller.status().capabilities) == ([None], ["dock"])
 
 
 VERBS = ["status", "start", "pause", "stop", "reset", "dock", "goto", "confirm", "commission", "shut_down"]
@@ -155,7 +172,7 @@ class Robot:
 
 def new_loop():
     robot = Robot()
-    return Loop(Controller(EagerJob(), Limits(), has_camera=False), robot, None, VirtualClock()), robot
+    return Loop(Controller(Eager(), Limits(), has_camera=False), robot, None, VirtualClock()), robot
 
 
 def test_ticks_keep_to_absolute_deadlines_and_missed_ones_are_skipped():
@@ -169,8 +186,8 @@ def test_ticks_keep_to_absolute_deadlines_and_missed_ones_are_skipped():
 
 def test_an_exception_stops_the_motors_before_it_leaves():
     loop, robot = new_loop()
-    loop.step([Order("start", "the test")])
-    loop.controller.job.step = lambda senses: 1 / 0
+    loop.step([Start("the test")])
+    loop.controller.mission.step = lambda senses: 1 / 0
     with pytest.raises(ZeroDivisionError):
         loop.step()
     assert [drive for _, drive in robot.drives] == [FULL_AHEAD, STOP]
@@ -178,7 +195,7 @@ def test_an_exception_stops_the_motors_before_it_leaves():
 
 def test_a_device_error_faults_on_the_same_tick():
     loop, robot = new_loop()
-    loop.step([Order("start", "the test")])
+    loop.step([Start("the test")])
     robot.error = DeviceError("unplugged")
     assert loop.step()[1].drive == STOP
     assert loop.controller.fault == "unplugged"

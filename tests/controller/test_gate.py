@@ -6,9 +6,10 @@ import types
 
 import pytest
 
-from trundle.controller import gate as gate_module
-from trundle.controller.gate import DOCK, MAX_BOOST_RAD_S, Command, Limits
-from trundle.controller.states import State
+from trundle.controller.command import MAX_BOOST_RAD_S, Command, Limits
+from trundle.controller.core import gate as gate_module
+from trundle.controller.core.gate import DOCK
+from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP, Drive
 from trundle.hal.wheels import Trim
 

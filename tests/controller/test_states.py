@@ -2,14 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from trundle.controller.states import TABLE, State, StateMachine, diagram
+from trundle.controller.core.states import TABLE, State, StateMachine, diagram
 
 WAY_TO = {
     State.BOOTING: [],
     State.IDLE: ["devices_ready"],
     State.RUNNING: ["devices_ready", "start"],
     State.PAUSED: ["devices_ready", "start", "pause"],
-    State.DOCKING: ["devices_ready", "dock"],
+    State.DOCKING: ["devices_ready", "hand_over"],
     State.FAULT: ["trip"],
     State.SHUT_DOWN: ["shut_down"],
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 
-from trundle.controller.orders import Answer
+from trundle.controller.core.orders import Answer
 from trundle.tools.dashboard import api
 from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.messages import News, Setup

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from trundle.controller.learning.referee import Referee, report
-from trundle.controller.navigate import methods as navigate
-from trundle.controller.sweep import methods as sweep
+from trundle.controller.missions.navigate import methods as navigate
+from trundle.controller.missions.sweep import methods as sweep
 from trundle.tools.dashboard.latest import MAX_SITE_POINTS, MAX_TRAIL_POINTS, Latest
 from trundle.tools.dashboard.messages import Learned, News, Setup
 from trundle.tools.dashboard.policy_map import policy_map

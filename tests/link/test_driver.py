@@ -5,8 +5,8 @@ import math
 import pytest
 
 from tests.bench import NAVIGATE, Bench
-from trundle.controller.loop import TICK_S
-from trundle.controller.states import State
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.states import State
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import STOP, Drive, Surroundings
 from trundle.hal.link import codec
@@ -14,7 +14,7 @@ from trundle.hal.link.driver import LinkCamera, LinkRobot
 from trundle.hal.wheels import Trim
 from trundle.sim.body import Body, move
 from trundle.sim.clock import VirtualClock
-from trundle.sim.emulators.link import Build, LinkBoardEmulator
+from trundle.sim.emulators.link import LinkBoardEmulator, RobotSpec
 from trundle.sim.emulators.wire import WirePort
 
 LINKED = NAVIGATE.replace('"arduino-bridge"', '"link"').replace('"pixy2"', '"link"')
@@ -27,7 +27,7 @@ class Rig:
     def __init__(self, build=None, counts_per_m=9400):
         self.body, self.around, self.held = Body(), Surroundings(), False
         self.clock = VirtualClock()
-        self.board = LinkBoardEmulator(build or Build(), self)
+        self.board = LinkBoardEmulator(build or RobotSpec(), self)
         self.port = WirePort("board", self.board, self.clock)
         self.robot = LinkRobot(self.port, 0.2, counts_per_m, 0.25)
         self.run(STOP, 0.6)
@@ -98,7 +98,7 @@ def test_it_sweeps_a_room():
 @pytest.mark.parametrize("strengths", [(1.0, 1.0), (0.7, 1.3)])
 @pytest.mark.parametrize("drive", [Drive(0.03), Drive(0.3), Drive(-0.1), Drive(0.1, -1.0)])
 def test_wheels_hold_their_speed_whatever_the_motors(strengths, drive):
-    rig = Rig(Build(strengths=strengths))
+    rig = Rig(RobotSpec(strengths=strengths))
     rig.run(drive, 3.0)  # the board's clock wraps in this time
     assert rig.body.speed_m_s == pytest.approx(drive.speed_m_s, rel=0.03)
     assert rig.body.turn_rad_s == pytest.approx(drive.turn_rad_s, abs=0.03)
@@ -106,14 +106,14 @@ def test_wheels_hold_their_speed_whatever_the_motors(strengths, drive):
 
 @pytest.mark.parametrize("counts_per_m", [300, 9400])
 def test_a_stiff_motor_starts_even_at_a_crawl(counts_per_m):
-    rig = Rig(Build(counts_per_m=counts_per_m, start_power=0.35), counts_per_m)
+    rig = Rig(RobotSpec(counts_per_m=counts_per_m, start_power=0.35), counts_per_m)
     readings = rig.run(Drive(0.01), 10.0)
     assert not any(reading.stalled for reading in readings)
     assert rig.body.x_m > 0.07
 
 
 def test_totals_go_on_through_their_wrap():
-    rig = Rig(Build(gyro=True))
+    rig = Rig(RobotSpec(gyro=True))
     last = rig.run(Drive(0.0, -1.0), 4.0)[-1]  # the right wheel and the gyro count down through zero
     assert last.gyro_rad == pytest.approx(rig.body.heading_rad, abs=0.05)
     assert last.wheels_m == pytest.approx((-0.1 * last.gyro_rad, 0.1 * last.gyro_rad), abs=0.002)
@@ -173,7 +173,7 @@ def test_a_long_silence_loses_no_distance():
 def test_a_restart_is_a_fault_and_loses_no_distance():
     rig = Rig()
     before = rig.run(AHEAD, 1.0)[-1]
-    rig.port.wire.reset(fresh := LinkBoardEmulator(Build(), rig))
+    rig.port.wire.reset(fresh := LinkBoardEmulator(RobotSpec(), rig))
     rig.port.wire.stray(b"\nMemoryError: allocation failed\r\n")
     with pytest.raises(DeviceError, match=r"restarted.*MemoryError"):
         rig.run(AHEAD, 0.5)
@@ -183,7 +183,7 @@ def test_a_restart_is_a_fault_and_loses_no_distance():
 
 @pytest.mark.parametrize(("signs", "words"), [((1, -1), "right .*reversed"), ((0, 1), "left .*never turned")])
 def test_a_bad_encoder_is_named_and_cannot_race_the_wheel(signs, words):
-    rig, most = Rig(Build(encoder_signs=signs)), 0.0
+    rig, most = Rig(RobotSpec(encoder_signs=signs)), 0.0
     with pytest.raises(DeviceError, match=words):
         for _ in range(60):
             rig.run(Drive(0.1), TICK_S)
@@ -192,7 +192,7 @@ def test_a_bad_encoder_is_named_and_cannot_race_the_wheel(signs, words):
 
 
 def test_open_loop_shows_a_reversed_encoder_without_a_fault():
-    rig = Rig(Build(encoder_signs=(1, -1)))
+    rig = Rig(RobotSpec(encoder_signs=(1, -1)))
     last = rig.run(Drive(0.1, trim=Trim(left_sign=-1, open_loop=True)), 2.0)[-1]
     assert last.wheels_m == pytest.approx((-0.19, -0.19), abs=0.01)
 

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from tests.navigate.test_rooms import WALL, Room
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import KeepOut
 from trundle.hal.interfaces import Sighting
 from trundle.tools.benchmarks.hazards import trips
 
@@ -21,8 +21,8 @@ def towards_the_stairs():
 
 
 def freeze(room):
-    frozen = room.scene._in_transit[0]
-    room.scene.newest_frame = lambda now_s: frozen._replace(at_s=now_s)
+    frozen = room.simulator._in_transit[0]
+    room.simulator.newest_frame = lambda now_s: frozen._replace(at_s=now_s)
     room.until(lambda: room.controller.state is State.IDLE, limit_s=5)
     room.wait(1)
 
@@ -38,7 +38,7 @@ def test_on_a_frozen_picture_it_stays_out_of_a_keep_out_and_moves_no_more_until_
             room.reboot(keep_outs=[STAIRS])
         assert "has not changed" in room.go(100, 400)
     assert room.at == pytest.approx(stood, abs=0.01)
-    del room.scene.newest_frame
+    del room.simulator.newest_frame
     room.wait(1)
     room.order("confirm")
     assert room.go(100, 400) is None
@@ -47,8 +47,8 @@ def test_on_a_frozen_picture_it_stays_out_of_a_keep_out_and_moves_no_more_until_
 def test_after_following_a_still_look_alike_it_only_turns_on_the_spot():
     room = Room()
     assert room.go(300, 300) is None
-    newest, shakes = room.scene.newest_frame, iter(range(10**6))
-    room.scene.newest_frame = lambda now_s: (
+    newest, shakes = room.simulator.newest_frame, iter(range(10**6))
+    room.simulator.newest_frame = lambda now_s: (
         (it := newest(now_s)) and it._replace(sighting=Sighting(300 + 0.3 * math.sin(next(shakes)), 300, 0.0))
     )
     assert "does not move" in room.go(500, 300)
@@ -61,14 +61,14 @@ def test_after_following_a_still_look_alike_it_only_turns_on_the_spot():
 @pytest.mark.parametrize("gap_s", [0.0, 0.4, 3.0, 9.0])
 def test_a_jump_is_doubted_after_any_gap(gap_s):
     room = towards_the_stairs()
-    began_s, newest = room.loop.clock.now_s(), room.scene.newest_frame
+    began_s, newest = room.loop.clock.now_s(), room.simulator.newest_frame
 
     def another(now_s):
         angle = 0.5 * (now_s - began_s)
         other = Sighting(120 + 40 * math.sin(angle), 380 - 40 * math.cos(angle), -1.2)
         return (it := newest(now_s)) and it._replace(sighting=other if now_s - began_s >= gap_s else None)
 
-    room.scene.newest_frame = another
+    room.simulator.newest_frame = another
     room.until(lambda: "send confirm" in (room.controller.waiting or ""), limit_s=12)
     assert max(x for x, _ in room.track) < 280
 
@@ -82,7 +82,7 @@ def test_only_a_camera_that_has_moved_is_said_to_have(seed):
 def test_a_keep_out_over_one_queued_target_leaves_out_only_that_one_and_says_so():
     room = Room()
     assert [room.order("goto", it) for it in [(200, 400), (310, 200), (100, 100)]] == [None] * 3
-    room.loop.step([Order("keep_out", "the test", polygons_px=(WALL,))])
+    room.loop.step([KeepOut("the test", polygons_px=(WALL,))])
     room.until(lambda: room.controller.state is State.IDLE)
     assert "Target 310,200 is in a keep-out" in room.controller.failure
-    assert room.job.status()["arrivals"] == 2 and math.dist(room.at, (100, 100)) < 7
+    assert room.job.status().arrivals == 2 and math.dist(room.at, (100, 100)) < 7

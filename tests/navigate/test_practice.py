@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trundle.controller.navigate import paper
-from trundle.controller.navigate.methods import blank_policy
+from trundle.controller.learning import paper
+from trundle.controller.missions.navigate.methods import blank_policy
+from trundle.sim.camera.lens import project, tilted, unified, unproject
+from trundle.sim.camera.world import idealised, reference
 from trundle.sim.navigate import training
-from trundle.sim.navigate.lens import project, tilted, unified, unproject
 from trundle.sim.navigate.tasks import ANY_TARGET, PAPER_MISSIONS, mission_task
-from trundle.sim.navigate.world import idealised, reference
 from trundle.tools.store.policies import factory_policy
 
 PINHOLE = {

@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 from matplotlib.path import Path as Outline
 
-from trundle.controller.navigate.job import Navigate
-from trundle.controller.navigate.site import Mounting
-from trundle.controller.navigate.view import whole_picture
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.states import State
+from trundle.controller.locate.camera.view import whole_picture
+from trundle.controller.missions.navigate.mission import Navigate
+from trundle.controller.missions.navigate.orders import Confirm, KeepOut
+from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import STOP
 from trundle.sim.body import Body
-from trundle.sim.navigate.hal import Motors
-from trundle.sim.navigate.lens import project, unified
+from trundle.sim.camera.lens import project, unified
+from trundle.sim.camera.world import CameraWorld, Conditions, reference
+from trundle.sim.motors import Motors
 from trundle.sim.navigate.runtime_level import Drill, first_trip
 from trundle.sim.navigate.scoring import SUCCESS, set_up
-from trundle.sim.navigate.world import Conditions, World, reference
+from trundle.tools.labs.wired import order_of
 from trundle.tools.store.policies import factory_policy
 
 POLICY = factory_policy("navigate")
@@ -28,7 +29,7 @@ U = [(420, 100), (560, 100), (560, 120), (440, 120), (440, 240), (560, 240), (56
 
 def webcam(height_m=3.0):
     view = whole_picture(640, 480, mirrored=False)
-    return World(view, unified(0.0, view.outer_px, 45.0, height_m), Body(), Conditions())
+    return CameraWorld(view, unified(0.0, view.outer_px, 45.0, height_m), Body(), Conditions())
 
 
 class Room(Drill):
@@ -42,15 +43,15 @@ class Room(Drill):
 
     @property
     def at(self):
-        world = self.scene.world
+        world = self.simulator.camera
         return project(world.lens, world.fov, world.body.x_m, world.body.y_m)
 
     def put(self, x_px, y_px, heading_rad=0.0):
-        set_up(self.scene.world, self.score, (x_px, y_px, heading_rad, 0.0, 0.0))
+        set_up(self.simulator.camera, self.score, (x_px, y_px, heading_rad, 0.0, 0.0))
         self.wait(1)
 
     def order(self, verb, point_px=None):
-        return self.loop.step([Order(verb, "the test", point_px)])[1].refusals[0]
+        return self.loop.step([order_of(verb, point_px)])[1].refusals[0]
 
     def until(self, condition, limit_s=300):
         for _ in range(limit_s * 50):
@@ -73,7 +74,7 @@ class Room(Drill):
 
     def reboot(self, **mounting):
         policy, site = self.job.snapshot()
-        self.job = self.controller.job = Navigate(
+        self.job = self.controller.mission = Navigate(
             policy, site, Mounting(**mounting), np.random.default_rng(2)
         )
         self.wait(1)
@@ -124,11 +125,11 @@ def test_a_reversed_encoder_is_a_fault_beforepeed_control_is_used():
 def test_pulses_stop_while_the_marker_is_lost_and_then_go_on():
     room = Room()
     room.order("goto", (400, 300))
-    room.until(lambda: room.scene.drive != STOP)
-    room.scene.hidden = lambda: True
+    room.until(lambda: room.simulator.drive != STOP)
+    room.simulator.hidden = lambda: True
     room.wait(0.3)
     assert room.stands_still_for(5)
-    room.scene.hidden = lambda: False
+    room.simulator.hidden = lambda: False
     assert room.go(400, 300) is None
 
 
@@ -166,18 +167,18 @@ def test_a_queue_of_targets_is_driven_in_order():
         min(range(len(room.track)), key=lambda at: math.dist(room.track[at], target)) for target in targets
     ]
     assert nearest == sorted(nearest)
-    assert room.job.status()["arrivals"] == 3
+    assert room.job.status().arrivals == 3
 
 
 def test_a_hidden_marker_stops_it_and_it_goes_on_when_the_marker_is_back():
     room = Room()
     room.order("goto", (560, 400))
     room.until(lambda: room.at[0] > 300)
-    room.scene.hidden = lambda: True
+    room.simulator.hidden = lambda: True
     room.wait(0.3)
     assert room.stands_still_for(8)
     assert "not in view" in room.controller.waiting
-    room.scene.hidden = lambda: False
+    room.simulator.hidden = lambda: False
     room.until(lambda: room.controller.state is State.IDLE)
     assert (room.controller.failure, room.job.site.blind_spots) == (None, [])
 
@@ -186,7 +187,7 @@ def test_a_marker_that_stays_away_ends_the_trip_after_one_short_retreat():
     room = Room()
     room.order("goto", (560, 400))
     room.until(lambda: room.at[0] > 300)
-    room.scene.hidden = lambda: True
+    room.simulator.hidden = lambda: True
     room.wait(1)
     lost = room.at
     room.until(lambda: room.controller.state is State.IDLE, limit_s=20)
@@ -196,7 +197,7 @@ def test_a_marker_that_stays_away_ends_the_trip_after_one_short_retreat():
 
 def test_it_learns_where_it_cannot_be_seen_goes_round_and_refuses_targets_there():
     room = Room(start=(100, 240))
-    room.scene.hidden = lambda: math.dist(room.at, (320, 240)) < 50  # under a table
+    room.simulator.hidden = lambda: math.dist(room.at, (320, 240)) < 50  # under a table
     assert room.go(560, 240) is None
     assert room.job.site.blind_spots
     assert "cannot see the robot" in room.go(320, 240)
@@ -214,20 +215,20 @@ def test_a_mirror_whose_ring_was_never_configured_is_driven_from_the_whole_pictu
 
 def test_lost_at_the_edge_it_backs_in_at_once():
     room = Room(start=(500, 240))
-    room.scene.hidden = lambda: room.at[0] > 615
+    room.simulator.hidden = lambda: room.at[0] > 615
     room.order("goto", (625, 240))
-    room.until(lambda: room.scene.hidden())
-    room.until(lambda: room.scene.drive.speed_m_s < 0, limit_s=2)
-    assert room.scene.drive.speed_m_s >= -0.1001
-    room.until(lambda: not room.scene.hidden(), limit_s=3)
+    room.until(lambda: room.simulator.hidden())
+    room.until(lambda: room.simulator.drive.speed_m_s < 0, limit_s=2)
+    assert room.simulator.drive.speed_m_s >= -0.1001
+    room.until(lambda: not room.simulator.hidden(), limit_s=3)
 
 
 def test_one_false_sighting_does_not_steer_it():
     room = Room(keep_outs=[WALL])
     room.order("goto", (200, 400))
     room.until(lambda: room.at[1] > 200)
-    frame = room.scene._in_transit[0]
-    room.scene._in_transit[0] = frame._replace(sighting=frame.sighting._replace(x_px=600))
+    frame = room.simulator._in_transit[0]
+    room.simulator._in_transit[0] = frame._replace(sighting=frame.sighting._replace(x_px=600))
     room.until(lambda: room.controller.state is State.IDLE, limit_s=10)
     assert room.controller.failure is None
 
@@ -239,9 +240,9 @@ def test_a_changed_camera_is_noticed_and_commissioned_again(change):
         assert room.go(*target) is None
     before = room.job.site.eye
     if change == "flipped":
-        room.scene.world.fov.mirrored = True
+        room.simulator.camera.fov.mirrored = True
     else:
-        room.scene.world.lens.height_m = 3.0 if change == "raised" else 1.3
+        room.simulator.camera.lens.height_m = 3.0 if change == "raised" else 1.3
     assert room.go(100, 100) is None
     assert room.job.site.eye is not before
 
@@ -259,7 +260,7 @@ def test_an_unchanged_camera_is_never_taken_for_a_moved_one():
 def test_after_a_move_keep_outs_must_be_confirmed_or_redrawn_even_across_a_reboot(redrawn):
     room = Room(keep_outs=[WALL])
     assert room.go(200, 200) is None
-    room.scene.world.fov.centre_x_px += 40  # somebody knocks the camera
+    room.simulator.camera.fov.centre_x_px += 40  # somebody knocks the camera
     room.wait(1)
     room.reboot(keep_outs=[WALL])
     room.order("goto", (100, 400))
@@ -277,8 +278,8 @@ def test_a_frozen_picture_ends_the_trip_within_half_a_metre():
     room = Room()
     room.order("goto", (560, 400))
     room.until(lambda: room.at[0] > 300)
-    frozen, began = room.scene._in_transit[-1], room.at
-    room.scene.newest_frame = lambda now_s: frozen._replace(at_s=now_s)
+    frozen, began = room.simulator._in_transit[-1], room.at
+    room.simulator.newest_frame = lambda now_s: frozen._replace(at_s=now_s)
     room.until(lambda: room.controller.state is State.IDLE, limit_s=3)
     assert "does not move" in room.controller.failure
     assert math.dist(began, room.at) < 0.5 * 400 / 3.0
@@ -288,7 +289,7 @@ def test_keep_outs_given_by_an_order_apply_at_once_and_survive_a_reboot():
     room = Room()
     room.order("goto", (500, 100))
     room.until(lambda: room.at[0] > 150)
-    assert room.loop.step([Order("keep_out", "the test", polygons_px=(WALL,))])[1].refusals == [None]
+    assert room.loop.step([KeepOut("the test", polygons_px=(WALL,))])[1].refusals == [None]
     room.until(lambda: room.controller.state is State.IDLE)
     assert max(y for _, y in room.track) > 330
     room.reboot()
@@ -300,8 +301,8 @@ def test_keep_outs_given_by_an_order_apply_at_once_and_survive_a_reboot():
 )
 def test_a_slow_or_stalling_stream_still_gets_there(kept):
     room = Room()
-    newest = room.scene.newest_frame
-    room.scene.newest_frame = lambda now_s: (
+    newest = room.simulator.newest_frame
+    room.simulator.newest_frame = lambda now_s: (
         (it := newest(now_s)) and (it if kept(round(it.at_s * 20)) else None)
     )
     room.wait(3)
@@ -323,8 +324,8 @@ def test_a_target_above_the_horizon_is_given_up_and_then_refused():
 def test_spoilt_pulses_cannot_creep_into_a_keep_out():
     room = Room(start=(255, 200), keep_outs=[WALL])
     room.order("goto", (100, 400))
-    room.until(lambda: room.scene.drive.speed_m_s > 0)
-    room.scene.hidden = lambda: room.loop.clock.now_s() % 1.2 < 0.25
+    room.until(lambda: room.simulator.drive.speed_m_s > 0)
+    room.simulator.hidden = lambda: room.loop.clock.now_s() % 1.2 < 0.25
     room.until(lambda: room.controller.state is State.IDLE)
     assert max(x for x, _ in room.track) < 288
 
@@ -344,13 +345,13 @@ def test_a_knock_in_the_middle_of_a_trip_is_noticed(when):
         room.order("stop")
         stored = room.job.snapshot()
         room.job.snapshot = lambda: stored
-    room.scene.world.fov.centre_x_px += 30
+    room.simulator.camera.fov.centre_x_px += 30
     if when == "switched off":
         room.reboot(keep_outs=[WALL])
         room.order("goto", (100, 440))
     room.wait(1)
     assert "send confirm" in room.controller.waiting
-    room.loop.step([Order("keep_out", "the test", polygons_px=(((0, 0), (9, 0), (0, 9)),))])
+    room.loop.step([KeepOut("the test", polygons_px=(((0, 0), (9, 0), (0, 9)),))])
     assert room.stands_still_for(3)
 
 
@@ -359,7 +360,7 @@ def test_carrying_the_robot_and_confirming_forgets_nothing_and_is_saved_at_once(
     assert room.go(200, 200) is None
     room.put(60, 400)
     assert room.job.site.needs_confirming
-    assert room.loop.step([Order("confirm", "the test")])[1].progress.save
+    assert room.loop.step([Confirm("the test")])[1].progress.save
     assert room.job.site.commissioned
 
 
@@ -369,4 +370,4 @@ def test_a_robot_that_turns_up_elsewhere_during_commissioning_is_commissioned_th
     room.wait(2)
     room.put(500, 200)
     room.until(lambda: room.controller.state is State.IDLE)
-    assert (room.controller.failure, room.job.status()["arrivals"]) == (None, 1)
+    assert (room.controller.failure, room.job.status().arrivals) == (None, 1)

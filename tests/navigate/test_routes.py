@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from trundle.controller.navigate.calibration import Calibration, to_floor
-from trundle.controller.navigate.cost_field import CostField
-from trundle.controller.navigate.obstacles import Obstacles, on_floor
-from trundle.controller.navigate.tracker import new_eye
-from trundle.controller.navigate.view import whole_picture
+from trundle.controller.locate.camera.calibration import Calibration, to_floor
+from trundle.controller.locate.camera.pose_estimate import new_eye
+from trundle.controller.locate.camera.view import whole_picture
+from trundle.controller.world.camera.cost_field import CostField
+from trundle.controller.world.camera.obstacles import Obstacles, on_floor
 
 EYE = new_eye(whole_picture(640, 480, mirrored=False))._replace(
     lens=Calibration(4.0, bow=0.9, tilt_u=0.2, tilt_v=-0.1, stretch=0.1, skew=0.05)

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from tests.bench import NAVIGATE, Bench
-from trundle.controller.states import State
+from trundle.controller.core.states import State
 
 OPEN_LOOP = NAVIGATE.replace("counts_per_m = 9400\n", "")
 

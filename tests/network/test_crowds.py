@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trundle.controller.navigate.site import Mounting, Site
-from trundle.controller.network.doors import Doors
-from trundle.controller.network.messages import MAX_AGENTS, MAX_DOORS, Hello, Seen
-from trundle.controller.network.roster import Roster
+from trundle.controller.missions.network.doors import Doors
+from trundle.controller.missions.network.messages import MAX_AGENTS, MAX_DOORS, Hello, Seen
+from trundle.controller.missions.network.roster import Roster
+from trundle.controller.world.camera.site import Mounting, Site
 
 
 def test_a_camera_in_a_crowded_hall_still_finds_its_door_to_the_next_room():

@@ -2,8 +2,8 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trundle.controller.network.leases import LEASE_S, ROUND_TRIP_S, Leases
-from trundle.controller.network.messages import MAX_SMALL_BYTES, Hello, Lease, Steer, decode, encode
+from trundle.controller.missions.network.leases import LEASE_S, ROUND_TRIP_S, Leases
+from trundle.controller.missions.network.messages import MAX_SMALL_BYTES, Hello, Lease, Steer, decode, encode
 
 RUN = 7
 

@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from trundle.controller.navigate.methods import blank_policy
-from trundle.controller.network.agent import DOORS_KEY
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.orders import Pause, Stop
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.methods import blank_policy
+from trundle.controller.missions.navigate.orders import Commission, Goto, Survey
+from trundle.controller.missions.network.agent import DOORS_KEY
 from trundle.sim.network.building import Building
-from trundle.sim.network.site import Site, summarise
+from trundle.sim.network.installation import Installation, summarise
 from trundle.tools.store.policies import factory_policy
 
 FACTORY = factory_policy("navigate")
@@ -19,7 +20,7 @@ FACTORY = factory_policy("navigate")
 
 def new_site(cameras=3, seed=0, **options):
     rng = np.random.default_rng(seed)
-    return Site(Building(cameras, rng), FACTORY, rng, **options)
+    return Installation(Building(cameras, rng), FACTORY, rng, **options)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,7 @@ def surveyed(flash_after_survey):
 
 def set_off(site):
     room = site.building.rooms[-1]
-    assert site.tick(Order("goto", "the test", room.pixel(site.point_in(room)), room.name)) == [None]
+    assert site.tick(Goto("the test", room.pixel(site.point_in(room)), room.name)) == [None]
 
 
 def until(site, condition, limit_s=60):
@@ -59,7 +60,7 @@ def until(site, condition, limit_s=60):
 
 
 def holder(site):
-    return site.robot.status()["in_control"]
+    return site.robot.status().mission.in_control
 
 
 def test_a_survey_finds_each_overlap_and_they_are_kept_in_flash(flash_after_survey):
@@ -97,9 +98,9 @@ def test_it_arrives_when_a_fifth_of_the_messages_are_lost_and_all_are_late(surve
 def test_when_the_agent_in_control_dies_the_robot_stops_in_half_a_second(surveyed, spoiling):
     site = surveyed(**spoiling)
     set_off(site)
-    until(site, lambda: site.robot.status()["seen_by"] == ["room0"] and site.body.speed_m_s > 0.3)
+    until(site, lambda: site.robot.status().mission.seen_by == ["room0"] and site.body.speed_m_s > 0.3)
     del site.loops["room0"]
-    assert until(site, lambda: site.drivetrain.drive[:2] == (0, 0)) <= 0.5
+    assert until(site, lambda: site.simulator.drive[:2] == (0, 0)) <= 0.5
     until(site, lambda: site.robot.state is State.IDLE)
     assert "agents" in site.robot.failure and "running" in site.robot.failure
 
@@ -108,7 +109,7 @@ def test_another_agent_that_sees_the_robot_carries_on(surveyed):
     site = surveyed()
     set_off(site)
     room = site.building.rooms[1]
-    until(site, lambda: holder(site) == "room0" and "room1" in site.robot.status()["seen_by"])
+    until(site, lambda: holder(site) == "room0" and "room1" in site.robot.status().mission.seen_by)
     until(site, lambda: site.dispatcher.leases.offer)
     del site.loops["room0"]
     until(site, lambda: holder(site) == room.name, limit_s=2)
@@ -119,8 +120,8 @@ def test_another_agent_that_sees_the_robot_carries_on(surveyed):
 def test_no_route_an_unknown_camera_and_a_bad_target_are_clear_errors(surveyed):
     site = surveyed()
     last = site.building.rooms[-1]
-    assert "Those that do: room0, room1, room2" in site.tick(Order("goto", "the test", (1, 1), "attic"))[0]
-    assert "names its camera" in site.tick(Order("goto", "the test", (1, 1)))[0]
+    assert "Those that do: room0, room1, room2" in site.tick(Goto("the test", (1, 1), "attic"))[0]
+    assert "names its camera" in site.tick(Goto("the test", (1, 1)))[0]
     assert "room2: Target" in site.go(last, last.high + 1 + 1j).failure
     del site.loops["room1"]
     site.wait(6)
@@ -132,10 +133,10 @@ def test_no_route_an_unknown_camera_and_a_bad_target_are_clear_errors(surveyed):
 def test_stop_on_any_agent_stops_the_robot_but_no_agent_can_start_it(surveyed):
     site = surveyed()
     bystander = site.loops["room2"][1]
-    assert "robot's node" in bystander.tick([Order("goto", "the test", (300, 300))])[1].refusals[0]
+    assert "robot's node" in bystander.tick([Goto("the test", (300, 300))])[1].refusals[0]
     set_off(site)
     until(site, lambda: site.body.speed_m_s > 0.3)
-    bystander.tick([Order("stop", "the test")])
+    bystander.tick([Stop("the test")])
     assert until(site, lambda: site.robot.state is State.IDLE) <= 0.06
     assert "the agent room2" in site.robot.failure
 
@@ -146,7 +147,7 @@ def test_a_stop_at_an_agent_outlasts_a_gap_in_the_network_but_not_the_work_that_
     until(site, lambda: site.body.speed_m_s > 0.3)
     socket = site.sockets[f"agent/{holder(site)}"]
     socket.send = lambda address, data: None
-    site.loops[holder(site)][1].tick([Order("stop", "the test"), Order("pause", "the test")])
+    site.loops[holder(site)][1].tick([Stop("the test"), Pause("the test")])
     site.wait(1)
     del socket.send
     assert until(site, lambda: site.robot.state is State.IDLE) <= 0.06
@@ -158,10 +159,10 @@ def test_a_stop_at_an_agent_outlasts_a_gap_in_the_network_but_not_the_work_that_
 def test_orders_about_a_camera_are_passed_on_to_it_once(surveyed):
     site = surveyed()
     generation = site.agents["room2"].navigate.site.generation
-    assert site.tick(Order("commission", "the test", camera="room2")) == [None]
+    assert site.tick(Commission("the test", camera="room2")) == [None]
     site.wait(3)
     assert site.agents["room2"].navigate.site.generation == generation + 1
-    assert site.robot.job.scene()["cameras"]["room0"]["sighting"]
+    assert site.robot.mission.scene()["cameras"]["room0"]["sighting"]
 
 
 def test_a_new_agent_copies_its_neighbours_table_commissions_itself_and_goes_on_learning(surveyed):
@@ -208,7 +209,7 @@ def test_a_holder_that_loses_its_route_ends_in_an_error_and_not_a_hang(surveyed)
 def test_a_frozen_picture_ends_a_survey(surveyed):
     site = surveyed()
     site.wait(5)
-    site.tick(Order("survey", "the test"))
+    site.tick(Survey("the test"))
     until(site, lambda: site.body.speed_m_s > 0.3)
     camera = site.loops[holder(site)][1]._camera
     frozen, began = camera.look(), site.at
@@ -222,12 +223,12 @@ def test_stop_at_an_agent_that_is_cut_off_says_so(surveyed):
     site = surveyed()
     site.sockets["agent/room2"].close()
     site.wait(2)
-    assert "may still be moving" in site.loops["room2"][1].tick([Order("stop", "the test")])[1].refusals[0]
+    assert "may still be moving" in site.loops["room2"][1].tick([Stop("the test")])[1].refusals[0]
 
 
 def test_two_agents_with_one_name_are_reported(surveyed):
     site = surveyed()
-    site.agents["room1"].name = "room0"
+    site.agents["room1"].camera = "room0"
     site.wait(3)
     room = site.building.rooms[0]
     assert "Two agents are named 'room0'" in site.go(room, site.point_in(room)).failure
@@ -245,7 +246,7 @@ def test_a_still_look_alike_makes_no_door(surveyed):
         site.tick()
         site.loops[first.name][1].tick()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("trundle.sim.network.site.FAR_EVERY", 1)
+        patch.setattr("trundle.sim.network.installation.FAR_EVERY", 1)
         for _ in range(3):
             site.go(last, site.point_in(last))
     assert first.name not in {door.neighbour for door in site.agents[last.name].doors.doors}
@@ -269,10 +270,10 @@ def test_an_agents_route_ends_at_the_door_that_it_chose(surveyed):
     while site.robot.state is State.RUNNING:
         site.tick()
         for agent in site.agents.values():
-            if field := getattr(agent.navigate._work, "_field", None):
+            if field := getattr(agent.navigate._journey, "_field", None):
                 routes += 1
                 goals = field._nodes[
                     (field._next == np.arange(len(field._next))) & np.isfinite(field._cost_m)
                 ]
-                assert goals.tolist() == [complex(*agent.navigate._work._target_px)]
+                assert goals.tolist() == [complex(*agent.navigate._journey._target_px)]
     assert routes and site.robot.failure is None

@@ -8,19 +8,20 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from trundle.controller.gate import Limits
-from trundle.controller.loop import Loop
-from trundle.controller.navigate.job import Navigate
-from trundle.controller.navigate.site import Mounting
-from trundle.controller.network.agent import Agent
-from trundle.controller.network.dispatcher import Dispatcher
-from trundle.controller.network.messages import EVERYONE, ROBOT
-from trundle.controller.network.node import Node
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.command import Limits
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.mission import Navigate
+from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.network.agent import Agent
+from trundle.controller.missions.network.dispatcher import Dispatcher
+from trundle.controller.missions.network.messages import EVERYONE, ROBOT
+from trundle.controller.missions.network.node import Node
+from trundle.controller.world.camera.site import Mounting
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.interfaces import RobotReading
 from trundle.sim.network.bus import Bus, Socket
+from trundle.tools.labs.wired import order_of
 from trundle.tools.running.runner import Runner
 from trundle.tools.store.policies import factory_policy
 
@@ -47,7 +48,7 @@ def test_a_stop_at_an_agent_cancels_work_that_waits_for_the_devices_or_the_image
 
     def at_the_agent(inputs, outputs):
         states.append(robot.state)
-        assert not any(hall.tick([Order(verb, "the test")] if len(states) == 2 else [])[1].refusals)
+        assert not any(hall.tick([order_of(verb)] if len(states) == 2 else [])[1].refusals)
         if len(states) == 15:  # the agent has stopped repeating itself
             image.set_result(None)
         assert robot.state is not State.RUNNING
@@ -60,5 +61,5 @@ def test_a_stop_at_an_agent_cancels_work_that_waits_for_the_devices_or_the_image
         [at_the_agent],
         flash,
     )
-    runner.do([Order("goto", "--goto", (100.0, 100.0), "hall")])
+    runner.do([Goto("--goto", (100.0, 100.0), "hall")])
     assert runner.undone == "Stopped by the agent hall."

@@ -3,7 +3,7 @@ import struct
 
 import pytest
 
-from trundle.controller.loop import TICK_S
+from trundle.controller.core.loop import TICK_S
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import Sighting
 from trundle.hal.pixy2 import codec

@@ -1,6 +1,6 @@
 """A Roomba's driver and emulator on an open floor, whose sensors a test sets by hand."""
 
-from trundle.controller.loop import TICK_S
+from trundle.controller.core.loop import TICK_S
 from trundle.hal.interfaces import STOP, Surroundings
 from trundle.hal.roomba import codec
 from trundle.hal.roomba.driver import Roomba

@@ -7,8 +7,8 @@ import pytest
 from tests.bench import Bench
 from tests.processes import finish, wait_for
 from tests.tools.served import Served
-from trundle.controller.gate import Limits
-from trundle.controller.states import State
+from trundle.controller.command import Limits
+from trundle.controller.core.states import State
 from trundle.hal.roomba.codec import Mode, Op
 
 CONFIG = """\
@@ -51,7 +51,7 @@ class Home(Bench):
 
     def assert_charging(self):
         self.run(2)
-        assert (self.controller.state, self.controller.status()["docked"]) == (State.IDLE, True)
+        assert (self.controller.state, self.controller.status().docked) == (State.IDLE, True)
         assert self.robot.body.current_ma > 0
 
 
@@ -127,9 +127,9 @@ def test_it_is_stopped_as_soon_as_an_unplugged_cable_is_back(state):
     home.assert_stops(State.FAULT, within_s=1.0)
 
 
-def test_docking_ends_at_its_time_limit():
+def test_docking_ends_at_its_time_limit(monkeypatch):
     home = Home()
-    home.controller.limits = Limits(docking_s=1.0)
+    monkeypatch.setattr("trundle.controller.behaviours.dock.LIMIT_S", 1.0)
     home.reach(State.DOCKING).assert_stops(State.IDLE, within_s=0.65)
     assert "dock was not reached" in home.controller.failure
 

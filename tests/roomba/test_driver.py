@@ -6,7 +6,7 @@ import math
 import pytest
 
 from tests.roomba.floor import CLIFF, Stand
-from trundle.controller.gate import DOCK
+from trundle.controller.core.gate import DOCK
 from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import STOP, Drive, Surroundings
 from trundle.hal.roomba import codec

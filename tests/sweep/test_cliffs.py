@@ -16,7 +16,7 @@ from trundle.controller.reflex.contact import (
     retreat,
 )
 from trundle.controller.reflex.feel import Feel, Motion
-from trundle.controller.sweep.chart import MAX_HAZARDS, add_hazard, new_chart
+from trundle.controller.world.floor_grid import MAX_HAZARDS, add_hazard, new_grid
 
 LEFT, FRONT_LEFT, RIGHT = 1, 2, 8  # cliff sensors
 
@@ -91,8 +91,8 @@ def test_far_from_any_cliff_an_arc_is_left_alone():
 
 
 def test_one_tight_spot_does_not_make_it_forget_the_other_cliffs():
-    chart = new_chart()
-    add_hazard(chart, 3.0, 4.0, 0.17)
+    grid = new_grid()
+    add_hazard(grid, 3.0, 4.0, 0.17)
     for _ in range(MAX_HAZARDS):
-        add_hazard(chart, 1.0, 1.0, 0.17)
-    assert [3.0, 4.0] in chart.hazards_m.tolist()
+        add_hazard(grid, 1.0, 1.0, 0.17)
+    assert [3.0, 4.0] in grid.hazards_m.tolist()

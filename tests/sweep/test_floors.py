@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from trundle.controller.sweep.chart import CELL_M as CHART_CELL_M
-from trundle.controller.sweep.chart import WRAP
+from trundle.controller.world.floor_grid import CELL_M as CHART_CELL_M
+from trundle.controller.world.floor_grid import WRAP
+from trundle.sim.room.floor import CELL_M, new_floor
 from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
-from trundle.sim.sweep.floor import CELL_M, new_floor
 from trundle.sim.sweep.stage import Stage
 from trundle.tools.store.policies import factory_policy
 

@@ -5,20 +5,22 @@ import math
 import numpy as np
 import pytest
 
-from trundle.controller.core import Controller
-from trundle.controller.gate import Limits
-from trundle.controller.loop import TICK_S, Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
-from trundle.controller.sweep.build import new_build
-from trundle.controller.sweep.chart import HAZARD, ground_at
-from trundle.controller.sweep.job import Sweep
-from trundle.controller.sweep.methods import blank_policy
+from trundle.controller.command import Limits
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.loop import TICK_S, Loop
+from trundle.controller.core.states import State
+from trundle.controller.missions.sweep.methods import blank_policy
+from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.robot_spec import new_spec
+from trundle.controller.world.floor_grid import HAZARD, ground_at
 from trundle.hal.interfaces import Drive
+from trundle.sim.body import WHEEL_BASE_M
 from trundle.sim.clock import VirtualClock
-from trundle.sim.sweep.floor import BEAM, BORDER, CELL_M, FORBIDDEN, STAIRS, new_floor
-from trundle.sim.sweep.hal import Room, SimRobot
-from trundle.sim.sweep.world import WHEEL_BASE_M, new_world
+from trundle.sim.hal import SimRobot
+from trundle.sim.room.floor import BEAM, BORDER, CELL_M, FORBIDDEN, STAIRS, new_floor
+from trundle.sim.room.world import new_world
+from trundle.sim.simulator import Simulator
+from trundle.tools.labs.wired import order_of
 from trundle.tools.store.policies import factory_policy
 
 
@@ -41,16 +43,16 @@ class Run:
     def __init__(self, kinds=None, robot="roomba", odometry="wheels", policy=None, site=None, passes=1):
         rng, start_m = np.random.default_rng(0), BORDER * CELL_M + 0.4
         floor = new_floor(empty() if kinds is None else kinds)
-        self.world = new_world(floor, new_build(robot, odometry), (start_m, start_m, 0.2), rng)
+        self.world = new_world(floor, new_spec(robot, odometry), (start_m, start_m, 0.2), rng)
         policy = policy or factory_policy(f"sweep-{robot}")
-        self.job = Sweep(policy, site or {}, new_build(robot, odometry), rng, passes=passes)
-        self.robot = Doctored(Room(self.world, rng))
+        self.job = Sweep(policy, site or {}, new_spec(robot, odometry), rng, passes=passes)
+        self.robot = Doctored(Simulator(rng, room=self.world))
         self.controller = Controller(self.job, Limits(), has_camera=False)
         self.clock = VirtualClock()
         self.loop = Loop(self.controller, self.robot, None, self.clock)
 
     def order(self, verb, point_px=None):
-        return self.loop.step([Order(verb, "the test", point_px)])[1].refusals[0]
+        return self.loop.step([order_of(verb, point_px)])[1].refusals[0]
 
     def wait(self, seconds):
         for _ in range(round(seconds / TICK_S)):
@@ -75,18 +77,16 @@ def test_it_backs_from_a_hazard_straight_and_briefly_and_remembers_it(hazard):
     kinds[64:] = FORBIDDEN if hazard == BEAM else STAIRS
     run = Run(kinds, passes=3)
     run.order("start")
-    drives = []
-    while run.job.sweeper.tally.tries < 2:
-        drives += run.drives(1)
-    drives += run.drives(1)
-    assert not run.world.score.fell
-    assert not run.world.score.trespassed
-    assert ground_at(run.job.sweeper.chart, *run.job.sweeper.chart.hazards_m[0]) & HAZARD
     backed_m = longest_m = 0.0
-    for drive in drives:
-        backed_m = backed_m - drive.speed_m_s * TICK_S if drive.speed_m_s < 0 else 0.0
+    while run.job.sweeper.passes.tries < 2:
+        drive, speed_m_s = run.loop.step()[1].drive, run.world.body.speed_m_s
+        backed_m = backed_m - speed_m_s * TICK_S if speed_m_s < 0 else 0.0
         longest_m = max(longest_m, backed_m)
         assert drive.speed_m_s >= 0 or drive.turn_rad_s == 0
+    run.wait(1)
+    assert not run.world.score.fell
+    assert not run.world.score.trespassed
+    assert ground_at(run.job.sweeper.grid, *run.job.sweeper.grid.hazards_m[0]) & HAZARD
     assert 0.03 < longest_m <= 0.1
 
 
@@ -106,7 +106,7 @@ def at_a_corner(corner_y_m):
         kinds[x, max(0, corner - (x - 40)) : corner + (x - 40) + 1] = STAIRS
     run = Run(kinds)
     run.order("start")
-    while not run.job.sweeper.feel.cliffs:
+    while not run.job.sweeper.reflex.feel.cliffs:
         run.loop.step()
     return run
 
@@ -186,11 +186,11 @@ def test_a_pause_keeps_the_map_and_a_stop_drops_it():
     run = Run()
     run.order("start")
     run.drives(10)
-    swept_m2 = run.job.status()["swept_m2"]
+    swept_m2 = run.job.status().swept_m2
     for verb, least_m2, most_m2 in (("pause", swept_m2, math.inf), ("stop", 0.0, swept_m2 / 2)):
         run.order(verb)
         run.order("start")
-        assert least_m2 <= run.job.status()["swept_m2"] < most_m2
+        assert least_m2 <= run.job.status().swept_m2 < most_m2
 
 
 def test_it_refuses_targets_and_robots_without_encoders():

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trundle.controller.sweep import lcrs
-from trundle.controller.sweep.build import new_build
-from trundle.controller.sweep.lcrs import (
+from trundle.controller.learning import lcrs
+from trundle.controller.learning.lcrs import (
     ACTION,
     FORWARD,
     LEVEL,
@@ -18,13 +17,14 @@ from trundle.controller.sweep.lcrs import (
     TURN_LEFT,
     TURN_RIGHT,
 )
-from trundle.controller.sweep.methods import blank_policy, new_sweeper
+from trundle.controller.missions.sweep.methods import blank_policy, new_sweeper
+from trundle.controller.robot_spec import new_spec
 from trundle.tools.store.policies import read_policy
 
 
 def learner_of(method="lcrs"):
-    sweeper = new_sweeper(blank_policy(method), "train", new_build("ranger", "exact"))
-    return sweeper.trees, sweeper.learner
+    sweeper = new_sweeper(blank_policy(method), "train", new_spec("ranger", "exact"))
+    return sweeper.tables.trees, sweeper.tables.learner
 
 
 @pytest.mark.parametrize(
@@ -34,14 +34,14 @@ def test_every_state_of_the_table_can_be_seen(method, states):
     trees, learner = learner_of(method)
     sights = itertools.product(*[(0.1, 0.5, np.inf)] * 3, (0.0, 1.0))
     assert (
-        {lcrs.encode(trees.habit, *sight) for sight in sights}
+        {lcrs.encode(trees.settings, *sight) for sight in sights}
         == set(range(states))
         == set(range(len(learner.q)))
     )
 
 
 def test_theta_sets_how_much_swept_floor_counts_as_swept():
-    habit = lcrs.Habit(theta=0.5)
+    habit = lcrs.TreeSettings(theta=0.5)
     assert [lcrs.encode(habit, 0, 0, 0, share) for share in (0.49, 0.5)] == [0, 27]
 
 
@@ -65,7 +65,7 @@ def test_choice_is_boltzmann():
 
 def test_a_full_pool_holds_only_distinct_well_formed_trees():
     trees, learner = learner_of()
-    trees.habit.graft_rate, trees.habit.surprise, rng = 0.5, -100.0, np.random.default_rng(0)
+    trees.settings.graft_rate, trees.settings.surprise, rng = 0.5, -100.0, np.random.default_rng(0)
     for _ in range(3000):
         lcrs.act(trees, learner, int(rng.integers(6)), rng.random(), rng)
     assert lcrs.is_sound(trees.pool, 54)

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from trundle.hal.errors import BadInput
-from trundle.sim.sweep.floor import CELL_M, OPEN
+from trundle.sim.room.floor import CELL_M, OPEN
 from trundle.tools.sweep.plan_file import load_plan
 
 KEYS = {

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.bench import Bench
-from trundle.controller.states import State
+from trundle.controller.core.states import State
 
 ROOMBA = """\
 job = "sweep"
@@ -30,12 +30,12 @@ ONE_PASS = "[sweep]\npasses = 1\n"
 
 def test_a_roomba_leaves_its_dock_sweeps_and_docks_again():
     bench = Bench(ROOMBA + ONE_PASS).boot()
-    assert bench.controller.status()["docked"]
+    assert bench.controller.status().docked
     assert bench.order("start") is None
     bench.until_state(State.DOCKING, limit_s=400)
     assert bench.rig.truth()["coverage"] > 0.75
     bench.until_state(State.IDLE, limit_s=200)
-    assert (bench.controller.failure, bench.controller.status()["docked"]) == (None, True)
+    assert (bench.controller.failure, bench.controller.status().docked) == (None, True)
     assert bench.job.updates > 0
 
 

@@ -7,19 +7,19 @@ from functools import partial
 import numpy as np
 import pytest
 
-from trundle.controller.loop import TICK_S
-from trundle.controller.orders import Order
-from trundle.controller.states import BUSY, State
-from trundle.sim.navigate.stairwell import Stairwell
-from trundle.sim.sweep.floor import BORDER, CELL_M, STAIRS, new_floor
-from trundle.sim.sweep.hal import Room
-from trundle.sim.sweep.world import new_world
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.states import BUSY, State
+from trundle.controller.missions.navigate.orders import KeepOut
+from trundle.sim.room.floor import BORDER, CELL_M, STAIRS, new_floor
+from trundle.sim.room.world import new_world
+from trundle.sim.simulator import Simulator
+from trundle.sim.stairwell import Stairwell
 from trundle.tools.benchmarks.hazards import CAMERAS, ROBOTS, pixel
 from trundle.tools.labs.wired import Wired
 from trundle.tools.missions import wiring
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import open_image
-from trundle.tools.sweep.wiring import Wiring, _build
+from trundle.tools.sweep.wiring import Wiring, _spec
 
 RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 SET_UPS = [
@@ -41,12 +41,12 @@ class Life(Wired):
         self.anchor, self.pushed_s, self.calibrated = None, 0.0, False
         self.spoil = {"robot": lambda it: it, "camera": lambda it: it}
         super().__init__(SET_UPS[seed % len(SET_UPS)], seed)
-        self.body, self.navigates = self.rig.world.body, self.config.job == "navigate"
+        self.body, self.navigates = self.rig.body, self.config.job == "navigate"
         self.roomba = self.config.robot.driver == "roomba"
         self.leave(State.BOOTING, 10)
         if self.navigates:
             corners = tuple(pixel(self, BOX_M + BOX_HALF_M * 1j**turn * (1 + 1j)) for turn in range(4))
-            self.step(Order("keep_out", "the test", polygons_px=(corners,)))
+            self.step(KeepOut("the test", polygons_px=(corners,)))
             if self.roomba:
                 self.rig.stairwell = Stairwell(0.5 + 0.4j, self.random.uniform(0.3, 1.2), math.pi / 2)
 
@@ -64,12 +64,12 @@ class Life(Wired):
                 )
 
     def step(self, *orders):
-        arrivals = self.job.status().get("arrivals")
+        arrivals = getattr(self.job.status(), "arrivals", None)
         inputs, outputs = self.loop.step(orders)
         at_rest = self.controller.state not in BUSY
         self.flash.after_tick(self.job, outputs.progress, inputs.now_s, at_rest=at_rest)
         if hasattr(self, "body"):
-            self.check(outputs, arrived=self.job.status().get("arrivals") != arrivals)
+            self.check(outputs, arrived=getattr(self.job.status(), "arrivals", None) != arrivals)
         return outputs.refusals
 
     def check(self, outputs, arrived):
@@ -85,13 +85,13 @@ class Life(Wired):
             assert abs(body.speed_m_s) < 0.03 and abs(body.turn_rad_s) < 0.3
         if self.navigates:
             assert max(abs((at_m - BOX_M).real), abs((at_m - BOX_M).imag)) > BOX_HALF_M
-            if self.job.has_picture:
+            if self.job.watch.size_px:
                 assert self.job.site.commissioned >= self.calibrated
                 self.calibrated = self.job.site.commissioned
             assert not self.job.site.needs_confirming or self.trouble in ("frozen picture", "look-alike")
             if arrived and self.trouble not in ("frozen picture", "look-alike"):
                 assert math.dist(truth["position_px"], self.target) < 5
-        elif outputs.progress.finished and not outputs.progress.failure:
+        elif any((it.verb, it.outcome) == ("start", "done") for it in outputs.events):
             assert truth["coverage"] > 0.6
 
     def give_work(self):
@@ -182,7 +182,7 @@ def _stairs_for_a_sweeping_roomba(monkeypatch):
             )
         floor = new_floor(kinds)
         dock = BORDER * CELL_M + 0.6, BORDER * CELL_M + 0.6, rng.uniform(0, math.tau)
-        return Room(new_world(floor, _build(config), dock, rng), rng)
+        return Simulator(rng, room=new_world(floor, _spec(config), dock, rng))
 
     monkeypatch.setattr(Wiring, "emulated_rig", room)
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from trundle.controller.states import State
+from trundle.controller.core.states import State
 from trundle.hal.interfaces import Sighting, Surroundings
 from trundle.tools.benchmarks.hazards import ROBOTS, approaches, navigating, pixel
 from trundle.tools.labs.wired import Wired
@@ -34,7 +34,7 @@ def ending(wired, within_s):
     end_s, turned_rad = wired.clock.now_s() + within_s, 0.0
     while wired.controller.state is State.RUNNING:
         assert wired.clock.now_s() < end_s and not wired.loop.step()[1].progress.blame
-        turned_rad += 0.02 * abs(wired.rig.world.body.turn_rad_s)
+        turned_rad += 0.02 * abs(wired.rig.body.turn_rad_s)
     return wired.controller.fault or wired.controller.failure, turned_rad
 
 
@@ -50,7 +50,7 @@ def test_a_navigating_roomba_stays_on_the_floor_at_edges_and_corners(seed):
 def test_a_navigating_robot_backs_off_what_it_meets_and_can_be_sent_away(felt, words):
     wired = navigating("roomba", "pixy2", 0)
     assert wired.go(pixel(wired, -1.0)) is None
-    body = wired.rig.world.body
+    body = wired.rig.body
     wired.rig.feel = lambda: (
         Surroundings(**felt) if body.x_m > 0 < math.cos(body.heading_rad) else Surroundings()
     )
@@ -136,23 +136,23 @@ def test_a_battery_that_reads_the_impossible_starts_nothing(battery):
     spoil(wired, lambda it: it._replace(battery=battery))
     wired.leave(State.BOOTING, 10)
     wired.run(1)
-    assert "battery gauge" in wired.order("start") and wired.controller.status()["battery"] is None
+    assert "battery gauge" in wired.order("start") and wired.controller.status().battery is None
 
 
 @pytest.mark.parametrize("robot", SWEEPERS)
 def test_stopped_is_said_only_once_the_robots_readings_show_it(robot):
     wired = sweeping(robot, 8)
     wired.order("pause")
-    assert not wired.controller.status()["stopped"]
+    assert not wired.controller.status().stopped
     wired.run(1.5)
-    assert (wired.controller.status()["stopped"], wired.controller.status()["warning"]) == (True, None)
+    assert (wired.controller.status().stopped, wired.controller.status().warning) == (True, None)
     wired.order("start")
     wired.run(1)
     wired.ports["robot"].unplug()
     wired.order("stop")
     wired.run(2)
-    assert not wired.controller.status()["stopped"]
-    assert "cut its power" in wired.controller.status()["warning"]
+    assert not wired.controller.status().stopped
+    assert "cut its power" in wired.controller.status().warning
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def parked():
     wired = navigating("roomba", "pixy2", 0)
     assert wired.go(pixel(wired, -1.0)) is None
     wired.run(1)
-    return wired, wired.rig.world.body
+    return wired, wired.rig.body
 
 
 def test_a_picture_that_froze_at_rest_is_found_out_on_the_spot():

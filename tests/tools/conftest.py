@@ -2,9 +2,9 @@ import pytest
 
 from tests.bench import NAVIGATE, SIMULATED
 from tests.tools.served import Served
-from trundle.controller.gate import NO_COMMAND
-from trundle.controller.job import Progress
-from trundle.controller.navigate.job import Navigate
+from trundle.controller.command import NO_COMMAND
+from trundle.controller.core.mission import Progress
+from trundle.controller.missions.navigate.mission import Navigate
 
 
 @pytest.fixture

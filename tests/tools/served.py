@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from tests.processes import wait_for
-from trundle.controller.orders import Order
+from trundle.controller.core.orders import AskStatus
 from trundle.sim.emulators.terminal import Terminal
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config_file import load_config
@@ -67,7 +67,7 @@ class Served:
 def status(path):
     """Empty while no controller answers."""
     try:
-        return channel.send(path, Order("status", "the test")).status
+        return channel.send(path, AskStatus("the test")).status
     except channel.NoAnswer:
         return {}
 

@@ -5,9 +5,10 @@ import tomllib
 import numpy as np
 
 from tests.bench import SIMULATED
-from trundle.controller.loop import Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import Start
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import Goto
 from trundle.sim.clock import VirtualClock
 from trundle.tools.assembly import make_controller
 from trundle.tools.config_file import parse_config
@@ -25,7 +26,7 @@ class Taped:
         policy, site = wiring(job).factory_policy(config), site or {}
         self.path, self.fault_path = folder / "run.mcap", folder / "robot.fault.mcap"
         self.controller = make_controller(config, policy, site, 7)
-        self.job = self.controller.job
+        self.job = self.controller.mission
         tape = Tape(self.path, limit_bytes)
         self.recorder = Recorder(self.controller, data, site, policy, 7, self.fault_path, tape)
         self.recorder.begin()
@@ -56,5 +57,5 @@ class Taped:
     def _next_order(self):
         self._trips += 1
         if self._job_name == "sweep":
-            return Order("start", "the test")
-        return Order("goto", "the test", TARGETS[self._trips % len(TARGETS)])
+            return Start("the test")
+        return Goto("the test", TARGETS[self._trips % len(TARGETS)])

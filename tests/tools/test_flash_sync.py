@@ -9,9 +9,10 @@ from tests.bench import Bench
 from tests.processes import finish, wait_for
 from tests.tools.served import status, wait_for_state
 from tests.tools.taped import Taped
-from trundle.controller.gate import NO_COMMAND
-from trundle.controller.job import Progress
-from trundle.controller.navigate.methods import blank_policy
+from trundle.controller.command import NO_COMMAND
+from trundle.controller.core.mission import Progress
+from trundle.controller.failure import Failure
+from trundle.controller.missions.navigate.methods import blank_policy
 from trundle.hal.flash_file import FileFlash
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import create_image, open_image
@@ -183,7 +184,7 @@ def test_five_arrivals_over_several_runs_confirm_a_policy(simulated, cli, on_tri
 
 
 def test_two_failed_runs_revert_a_policy(simulated, cli, on_trial, end_trips):
-    end_trips(failure="It got lost.", blame=True)
+    end_trips(failure=Failure("lost", "It got lost."), blame=True)
     for _ in range(2):
         assert on_trial()["table_sha256"] == other_policy().table_sha256()
         ran = cli("run", simulated, "--goto", TARGET)

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trundle.controller.navigate.methods import new_pilot
-from trundle.controller.navigate.tracker import new_eye
+from trundle.controller.locate.camera.pose_estimate import new_eye
+from trundle.controller.missions.navigate.methods import new_pilot
 from trundle.hal.errors import BadInput
+from trundle.sim.camera.world import FRAME_S, reference
 from trundle.sim.compiler import compiled, lower
 from trundle.sim.navigate.episodes import STEPS, new_bench, run_mission
 from trundle.sim.navigate.results import new_results
 from trundle.sim.navigate.tasks import ANY_TARGET, NO_MISSION
-from trundle.sim.navigate.world import FRAME_S, reference
 from trundle.tools.store.policies import FACTORY, factory_policy, read_policy
 
 gymnasium = pytest.importorskip("gymnasium")

@@ -7,7 +7,7 @@ import pytest
 from tests.bench import Bench
 from tests.processes import wait_for
 from tests.tools.served import report
-from trundle.controller.states import State
+from trundle.controller.core.states import State
 from trundle.tools.config_file import load_config
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own-robot"

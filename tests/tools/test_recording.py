@@ -19,18 +19,18 @@ from tests.navigate.test_rooms import WALL, Room
 from tests.processes import finish, wait_for
 from tests.tools.served import report, status, wait_for_state
 from tests.tools.taped import Taped
-from trundle.controller.core import Inputs
-from trundle.controller.navigate.job import Navigate
-from trundle.controller.network.node import Node
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.controller import Inputs
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.mission import Navigate
+from trundle.controller.missions.navigate.orders import Goto, Survey
+from trundle.controller.missions.network.node import Node
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Frame, RobotReading, Sighting, Surroundings
 from trundle.sim.network.building import Building
-from trundle.sim.network.site import Site
+from trundle.sim.network.installation import Installation
 from trundle.tools.missions import MISSIONS
 from trundle.tools.recording import checkpoint, file, recorder
-from trundle.tools.recording.messages import Checkpoint, Start, Table, Tick, decode, encode
+from trundle.tools.recording.messages import Checkpoint, Start, TableHash, Tick, decode, encode
 from trundle.tools.recording.secrets import Secrets
 from trundle.tools.store.policies import factory_policy, write_policy
 
@@ -79,7 +79,7 @@ def nudge(message):
     "change, tick, word",
     [
         (nudge, 77, "command's speed_m_s"),
-        (lambda it: Table("0") if isinstance(it, Table) else it, 199, "table"),
+        (lambda it: TableHash("0") if isinstance(it, TableHash) else it, 199, "table"),
     ],
 )
 def test_the_first_difference_is_named(short, tmp_path, cli, change, tick, word):
@@ -158,7 +158,7 @@ def test_other_files_are_refused_and_never_overwritten(simulated, cli, tmp_path)
 def test_every_kind_of_reading_comes_back_as_it_was():
     around = Surroundings((True, False), (math.inf, 0.1 + 0.2, -0.0), (1, 2), (False,))
     frame = Frame(1e-320, 316, 208, Sighting(3, 4.0, -math.inf))
-    inputs = Inputs(1.5, (Order("goto", "me", (1.0, 2.0)),), RobotReading(1.0, None, around), frame, ("é",))
+    inputs = Inputs(1.5, (Goto("me", (1.0, 2.0)),), RobotReading(1.0, None, around), frame, ("é",))
     assert repr(decode("/tick", encode(Tick(0, inputs)))) == repr(Tick(0, inputs))
 
 
@@ -209,7 +209,7 @@ def test_a_checkpoint_keeps_its_kind_and_what_was_shared():
     fields = {"grid": grid, "same": grid, "corner": grid[2:, ::-1], "rng": np.random.default_rng(1)}
     node = object.__new__(Node)
     vars(node).update(fields)
-    copy = checkpoint.restore(checkpoint.pack(checkpoint.capture(node))).controller
+    copy = checkpoint.restore(checkpoint.pack(checkpoint.capture(node)))
     assert type(copy) is Node
     copy.corner[0, 0] = 9
     assert (copy.grid[2, 3], copy.same is copy.grid, grid.any()) == (9, True, False)
@@ -218,26 +218,26 @@ def test_a_checkpoint_keeps_its_kind_and_what_was_shared():
 
 def test_a_checkpoint_from_any_moment_of_a_detour_drives_on_the_same():
     room = Room(keep_outs=(tuple(WALL),))
-    room.scene._rng = np.random.default_rng(2)  # it shares the job's, which a real world does not
+    room.simulator._rng = np.random.default_rng(2)  # it shares the job's, which a real world does not
     controller = room.loop.controller
     assert room.order("goto", (400.0, 100.0)) is None
     while controller.state is State.RUNNING:
-        twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(controller))).controller
+        twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(controller)))
         for _ in range(97):
             inputs, outputs = room.loop.step()
             assert twin.tick(inputs) == outputs
-        assert twin.job.snapshot()[0].table_sha256() == controller.job.snapshot()[0].table_sha256()
+        assert twin.mission.snapshot()[0].table_sha256() == controller.mission.snapshot()[0].table_sha256()
     assert math.dist(room.at, (400, 100)) < 10
 
 
 def test_a_checkpoint_of_either_kind_of_network_node_goes_on_the_same():
     rng = np.random.default_rng(0)
-    site = Site(Building(2, rng), factory_policy("navigate"), rng)
-    site.tick(Order("survey", "the test"))
+    site = Installation(Building(2, rng), factory_policy("navigate"), rng)
+    site.tick(Survey("the test"))
     for _ in range(4):
         site.wait(6)
         for loop in [site._loop, *(loop for _, loop in site.loops.values())]:
-            twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(loop.controller))).controller
+            twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(loop.controller)))
             inputs, outputs = loop.tick()
             assert twin.tick(inputs).mail == outputs.mail
             assert twin.status() == loop.controller.status()
@@ -278,13 +278,13 @@ def test_a_job_that_cannot_be_copied_still_leaves_its_last_seconds(tmp_path, cli
     "node",
     [
         ["name", "os:getcwd"],
-        ["object", "trundle.controller.states:Machine", {}],
-        ["struct", "trundle.controller.states:diagram", {}],
+        ["object", "trundle.controller.core.states:Machine", {}],
+        ["struct", "trundle.controller.core.states:diagram", {}],
         ["array", "O", [1], bytes(8)],
     ],
 )
 def test_a_checkpoint_can_name_only_parts_of_a_controller(tmp_path, cli, node):
-    nodes = [0, "object", "trundle.controller.core:Controller", {"job": [1, *node]}]
+    nodes = [0, "object", "trundle.controller.core.controller:Controller", {"job": [1, *node]}]
     packed = zlib.compress(msgspec.msgpack.encode(nodes))
     with pytest.raises((ValueError, TypeError)):
         checkpoint.restore(packed)

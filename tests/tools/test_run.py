@@ -14,7 +14,8 @@ import serial
 from tests.bench import NAVIGATE
 from tests.processes import finish, wait_for
 from tests.tools.served import report, status, wait_for_state
-from trundle.controller.navigate.job import Navigate
+from trundle.controller.failure import Failure
+from trundle.controller.missions.navigate.mission import Navigate
 from trundle.tools.store.policies import factory_policy
 
 STOP = b"m 0 0\r"
@@ -130,7 +131,7 @@ def test_the_time_limit_ends_a_run_cleanly(simulated, cli, work):
 
 
 def test_work_that_fails_exits_with_1_and_says_why(simulated, cli, end_trips):
-    end_trips(failure="The floor is lava.")
+    end_trips(failure=Failure("lost", "The floor is lava."))
     ran = cli("run", simulated, "--goto", IN_RING, "--json")
     assert (ran.code, report(ran)["fault"]) == (1, None)
     assert ran.err.endswith("trundle: The floor is lava.\n")

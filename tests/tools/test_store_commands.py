@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from trundle.controller.navigate.job import SITE_KEY
-from trundle.controller.navigate.methods import blank_policy
-from trundle.controller.navigate.site import Mounting, Site
+from trundle.controller.missions.navigate.methods import blank_policy
+from trundle.controller.missions.navigate.mission import SITE_KEY
 from trundle.controller.store.policy import encode_policy
 from trundle.controller.store.slots import IMAGE_BYTES
+from trundle.controller.world.camera.site import Mounting, Site
 
 STORED = Path(__file__).parents[1] / "stored"
 

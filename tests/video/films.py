@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from tests.bench import NAVIGATE
-from trundle.controller.navigate.view import whole_picture
+from trundle.controller.locate.camera.view import whole_picture
 from trundle.hal.video.marker import parse_marker
 from trundle.sim.body import Body
-from trundle.sim.navigate.lens import unified, unproject
-from trundle.sim.navigate.world import through_ring
+from trundle.sim.camera.lens import unified, unproject
+from trundle.sim.camera.world import through_ring
 from trundle.sim.video.render import Optics, Renderer
 from trundle.sim.video.stream import HOST, Stream
 

@@ -13,14 +13,14 @@ from trundle.sim.video.render import Optics
 def watched(film, seconds):
     """A site with a keep-out. The marker is never seen, so only the background can tell."""
     room = Room(keep_outs=[WALL])
-    room.scene.hidden, newest = lambda: True, room.scene.newest_frame
+    room.simulator.hidden, newest = lambda: True, room.simulator.newest_frame
 
     def with_background(now_s):
         frame = newest(now_s)
         due = frame and round(frame.at_s * 20) % 20 == 0
         return frame._replace(background=background_of(film(round(now_s)))) if due else frame
 
-    room.scene.newest_frame = with_background
+    room.simulator.newest_frame = with_background
     for _ in range(seconds // 4):
         room.wait(3)
         room.reboot(keep_outs=[WALL])

@@ -57,7 +57,7 @@ def filmed(keep, tmp_path):
         text = patient(config(live.url.replace("//", f"//{user}"), *keys))
         served = keep(Served(tmp_path / "robot.toml", text))
         renderer = webcam()
-        renderer.world = served.rig.world
+        renderer.world = served.rig.camera
         worlds.append(renderer)
         return live, served.robot.device
 

@@ -11,8 +11,8 @@ from trundle.hal.video.marker import SYMMETRIC_TAGS, TAG_IDS, Marker
 from trundle.hal.video.messages import Disc
 from trundle.hal.video.tag import Tag, tag_cells
 from trundle.hal.video.tracker import Tracker
+from trundle.sim.camera.world import reference
 from trundle.sim.navigate.scoring import SUCCESS
-from trundle.sim.navigate.world import reference
 from trundle.sim.video.render import Optics, Renderer
 from trundle.sim.video.scenery import GREEN, MAGENTA
 from trundle.sim.video.trials import Trial

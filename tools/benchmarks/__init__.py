@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 
-class Table(NamedTuple):
+class Figures(NamedTuple):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]

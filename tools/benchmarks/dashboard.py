@@ -24,19 +24,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trundle.controller.orders import Order
-from trundle.controller.sweep.chart import cell_of
-from trundle.controller.sweep.job import Sweep
-from trundle.controller.sweep.pose import Pose
-from trundle.controller.sweep.track import MAX_POINTS
+from trundle.controller.locate.pose import Pose
+from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.world.floor_grid import cell_of
+from trundle.controller.world.path import MAX_POINTS
 from trundle.sim.network.building import Building
-from trundle.sim.network.site import Site
-from trundle.tools.benchmarks import Table, cpu_s, spread
+from trundle.sim.network.installation import Installation
+from trundle.tools.benchmarks import Figures, cpu_s, spread
 from trundle.tools.config_file import parse_config
 from trundle.tools.dashboard.floor import describe_floor
 from trundle.tools.dashboard.latest import MAX_TRAIL_POINTS, Latest
 from trundle.tools.dashboard.launch import reserve
 from trundle.tools.dashboard.messages import News, Setup
+from trundle.tools.labs.wired import order_of
 from trundle.tools.running import channel
 from trundle.tools.running.run import run
 from trundle.tools.running.runner import Watched
@@ -65,13 +65,13 @@ CASES = (
 )
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     seconds = 2 if quick else 15
     rows = [[case.name, *_watch(case, seconds)] for case in (CASES[-1:] if quick else CASES)]
     columns = ["Controller CPU", "Server CPU", "Late ticks", "Answers a second", "Stop confirmed, ms"]
-    yield Table(f"Sweeping for {seconds} s", ["Case", *columns], rows)
+    yield Figures(f"Sweeping for {seconds} s", ["Case", *columns], rows)
     rows = [*map(_map_row, (5, LARGEST_MAP_M)), *map(_network_row, (3,) if quick else (3, 32, 256))]
-    yield Table("Large scenes", ["Scene", "Copy on the tick, ms", "In the server, ms", "Answer, kB"], rows)
+    yield Figures("Large scenes", ["Scene", "Copy on the tick, ms", "In the server, ms", "Answer, kB"], rows)
 
 
 def _mapped(side_m: int) -> Sweep:
@@ -79,11 +79,11 @@ def _mapped(side_m: int) -> Sweep:
     rng, config = np.random.default_rng(0), parse_config(tomllib.loads(CONFIG), Path("robot.toml"))
     sweep = Wiring(config.job)
     job = sweep.make_mission(config, sweep.factory_policy(config), {}, rng)
-    chart = job.sweeper.chart
-    chart.extent.east = chart.extent.north = cell_of(side_m)
-    chart.swept[:] = rng.random(chart.swept.shape) < 0.9
+    grid = job.sweeper.grid
+    grid.extent.east = grid.extent.north = cell_of(side_m)
+    grid.swept[:] = rng.random(grid.swept.shape) < 0.9
     for x_m, y_m in rng.uniform(0, side_m, (MAX_POINTS - 1, 2)):
-        job.track.add(Pose(x_m, y_m))
+        job.path.add(Pose(x_m, y_m))
     return job
 
 
@@ -96,7 +96,7 @@ def _map_row(side_m: int) -> list[str]:
 def _network_row(cameras: int) -> list[str]:
     """Each camera has watched the robot for long enough to fill its trail."""
     rng = np.random.default_rng(0)
-    job = Site(Building(cameras, rng), factory_policy("navigate"), rng).dispatcher
+    job = Installation(Building(cameras, rng), factory_policy("navigate"), rng).dispatcher
     latest, scenes = Latest(Setup(Path(), Path(), "navigate", "", lan=False)), job.scene()["cameras"]
     for name in scenes:
         for x_px, y_px in rng.uniform(0, 1000, (MAX_TRAIL_POINTS, 2)).tolist():
@@ -169,14 +169,14 @@ def _run_with_dashboard(config: Path, map_m: int) -> None:
         def onlooker(watched: Watched) -> Any:
             if map_m:
                 watched = watched._replace(controller=copy.copy(watched.controller))
-                watched.controller.job = _mapped(map_m)
+                watched.controller.mission = _mapped(map_m)
             return dashboard(watched)
 
         run(config, [], onlookers=[onlooker])
 
 
 def _order(config: Path, verb: Any) -> dict[str, Any]:
-    return channel.send(config, Order(verb, "the benchmark")).status
+    return channel.send(config, order_of(verb)).status
 
 
 def _connect(address: tuple[str, ...]) -> "contextlib.closing[http.client.HTTPConnection]":

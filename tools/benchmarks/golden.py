@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.navigate import methods as navigate_methods
-from trundle.controller.orders import Order
-from trundle.controller.states import State
-from trundle.controller.sweep import methods as sweep_methods
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate import methods as navigate_methods
+from trundle.controller.missions.navigate.orders import KeepOut
+from trundle.controller.missions.sweep import methods as sweep_methods
 from trundle.sim.navigate import training as navigate_training
-from trundle.sim.navigate.stairwell import Stairwell
 from trundle.sim.network.building import Building
-from trundle.sim.network.site import Site
+from trundle.sim.network.installation import Installation
+from trundle.sim.stairwell import Stairwell
 from trundle.sim.sweep import evaluation, training
 from trundle.sim.sweep.stage import Stage
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.benchmarks.hazards import ROBOTS, navigating, pixel
 from trundle.tools.labs.wired import Wired
 from trundle.tools.store.policies import factory_policy
@@ -29,7 +29,7 @@ from trundle.tools.store.policies import factory_policy
 RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     seconds = 5 if quick else 150
     runs: dict[str, Callable[[], object]] = {
         "Navigating round a keep-out": partial(_trips, "arduino-bridge", "pixy2"),
@@ -48,7 +48,7 @@ def measure(quick: bool) -> Iterator[Table]:
         for stage in (Stage("roomba", "wheels"), Stage("roomba", "gyro"), Stage(), Stage("ranger", "wheels")):
             runs[f"Compiled: {stage.robot}, {stage.odometry}"] = partial(_floors, stage, False)
     rows = [[name, hashlib.sha256(repr(run()).encode()).hexdigest()[:12]] for name, run in runs.items()]
-    yield Table("Golden runs", ["Run", "Digest"], rows)
+    yield Figures("Golden runs", ["Run", "Digest"], rows)
 
 
 def _commands(loop: Any) -> list[object]:
@@ -73,7 +73,7 @@ def _trips(robot: str, camera: str) -> object:
         wired.rig.stairwell = Stairwell(0j, 0.2, math.pi / 2)
     else:
         box = tuple(pixel(wired, 0.2 * 1j**turn) for turn in range(4))
-        wired.step(Order("keep_out", "the benchmark", polygons_px=(box,)))
+        wired.step(KeepOut("the benchmark", polygons_px=(box,)))
     for target_m in (1.0, -0.8 + 0.4j):
         wired.go(pixel(wired, target_m))
     return given, wired.job.snapshot()[0].table_sha256()
@@ -104,7 +104,7 @@ def _floors(stage: Stage, runtime: bool) -> object:
 
 def _network() -> object:
     rng = np.random.default_rng(0)
-    site = Site(Building(3, rng), factory_policy("navigate"), rng)
+    site = Installation(Building(3, rng), factory_policy("navigate"), rng)
     return [site.survey().path, *(site.go_anywhere_else().path for _ in range(2))]
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.loop import TICK_S
+from trundle.controller.core.loop import TICK_S
 from trundle.hal.errors import BadInput
-from trundle.sim.navigate.world import FRAME_S
-from trundle.tools.benchmarks import Table
+from trundle.sim.camera.world import FRAME_S
+from trundle.tools.benchmarks import Figures
 from trundle.tools.benchmarks.peers.asking import IR_SIM, beside
 from trundle.tools.store.policies import FACTORY
 
@@ -21,7 +21,7 @@ CASES: list[tuple[str, dict[str, Any], str, float]] = [
 ]
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     try:
         import gymnasium
     except ImportError as error:
@@ -37,7 +37,7 @@ def measure(quick: bool) -> Iterator[Table]:
         steps = seconds / frame_s
         rows.append([name, f"{calls:,.0f}", f"{steps:,.0f}", *beside(steps, IR_SIM, quick), "20x"])
     columns = "Environment", "Calls of `step`", "Simulated steps", "Peer", "Its steps", "Ratio", "Target"
-    yield Table("Through Gymnasium, in a second of processor time", columns, rows)
+    yield Figures("Through Gymnasium, in a second of processor time", columns, rows)
 
 
 def _rates(env: Any, ranks: list[list[int]], seed: int, least_s: float) -> tuple[float, float]:

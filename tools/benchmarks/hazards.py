@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import KeepOut
 from trundle.sim.body import place
-from trundle.sim.navigate.lens import project
-from trundle.sim.navigate.stairwell import Stairwell
-from trundle.tools.benchmarks import Table
+from trundle.sim.camera.lens import project
+from trundle.sim.stairwell import Stairwell
+from trundle.tools.benchmarks import Figures
 from trundle.tools.labs.wired import Wired
 from trundle.tools.running.forks import FORK
 
@@ -33,14 +33,14 @@ MOVES = ("shifted", "raised", "lowered", "mirrored")
 APPROACHES, TRIPS = 10, 25  # after each commissioning
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     for title, trial, seeds in (
         ("A navigating Roomba sent at a stair edge or corner, and then elsewhere", approaches, 100),
         ("Trips among keep-outs, and then one real move of the camera", trips, 40),
     ):
         with ProcessPoolExecutor(mp_context=FORK) as pool:
             counts = list(pool.map(partial(trial, count=2) if quick else trial, range(1 if quick else seeds)))
-        yield Table(title, list(counts[0]), [[sum(it[name] for it in counts) for name in counts[0]]])
+        yield Figures(title, list(counts[0]), [[sum(it[name] for it in counts) for name in counts[0]]])
 
 
 def navigating(robot: str, camera: str, seed: int, keep_outs: list[Any] | None = None) -> Wired:
@@ -51,7 +51,7 @@ def navigating(robot: str, camera: str, seed: int, keep_outs: list[Any] | None =
 
 
 def pixel(wired: Wired, point_m: complex) -> tuple[float, float]:
-    return project(wired.rig.world.lens, wired.rig.world.fov, point_m.real, point_m.imag)
+    return project(wired.rig.camera.lens, wired.rig.camera.fov, point_m.real, point_m.imag)
 
 
 def approaches(seed: int, count: int = APPROACHES) -> Counter[str]:
@@ -90,7 +90,7 @@ def _carry(wired: Wired, to_m: complex, heading_rad: float) -> None:
     body = wired.devices["robot"].body
     wired.order("stop")
     body.lifted = True
-    place(wired.rig.world.body, to_m.real, to_m.imag, heading_rad)
+    place(wired.rig.body, to_m.real, to_m.imag, heading_rad)
     wired.run(0.3)
     body.lifted = False
     wired.order("reset")
@@ -115,14 +115,14 @@ def trips(seed: int, count: int = TRIPS) -> Counter[str]:
     rng, robot = np.random.default_rng([STREAM, seed]), list(ROBOTS)[seed % len(ROBOTS)]
     wired = navigating(robot, CAMERAS[seed // len(ROBOTS) % 2], seed)
     names = ("Trips", "Arrived", "Entered a keep-out", "Camera blamed falsely", "Real moves", "Noticed")
-    counts, body, boxes_m = Counter(dict.fromkeys(names, 0)), wired.rig.world.body, []
+    counts, body, boxes_m = Counter(dict.fromkeys(names, 0)), wired.rig.body, []
     wired.go(pixel(wired, -1.1))
     for x_m in (-0.4, 0.5):
         boxes_m.append(complex(x_m + rng.uniform(-0.1, 0.1), rng.uniform(-0.7, 0.7)))
     outlines = tuple(
         tuple(pixel(wired, it + 0.14 * 1j**turn * (1 + 1j)) for turn in range(4)) for it in boxes_m
     )
-    wired.step(Order("keep_out", "the benchmark", polygons_px=outlines))
+    wired.step(KeepOut("the benchmark", polygons_px=outlines))
     wired.rig.move = _troubled(wired, TROUBLES[seed % len(TROUBLES)], rng, boxes_m, counts)
     while counts["Trips"] < count:
         eye, target_px = (
@@ -152,7 +152,7 @@ def _troubled(
     wired: Wired, trouble: str, rng: np.random.Generator, boxes_m: list[complex], counts: Counter[str]
 ) -> Callable[[float, float, float], tuple[float, float]]:
     """The wheels slip, so the encoders show nothing of it."""
-    sound, body = wired.rig.move, wired.rig.world.body
+    sound, body = wired.rig.move, wired.rig.body
     rug_m, side = complex(rng.uniform(-0.8, 0.8), rng.uniform(-0.4, 0.4)), rng.choice([-1, 1])
     half_base_m = wired.config.limits.wheel_base_m / 2
 
@@ -172,7 +172,7 @@ def _troubled(
 
 
 def _move_camera(wired: Wired, how: str) -> None:
-    world = wired.rig.world
+    world = wired.rig.camera
     if how == "shifted":
         world.fov.centre_x_px += math.copysign(15, -world.body.x_m)
     elif how == "mirrored":

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from trundle.controller.navigate.job import Navigate
+from trundle.controller.missions.navigate.mission import Navigate
 from trundle.controller.store import slots
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.hal.flash import Flash
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.running.forks import FORK, forked_run
 from trundle.tools.store import flash_sync as flash
 from trundle.tools.store import simulated
@@ -60,7 +60,7 @@ class _Saves:
         mock.patch.object(flash.FlashSync, "__init__", eager).start()
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     kills, rng, saves = 10 if quick else 1000, random.Random(0), _Saves()
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory(prefix="trundle-") as folder:
@@ -77,7 +77,7 @@ def measure(quick: bool) -> Iterator[Table]:
                         time.sleep(SAVE_S / 10)
                     time.sleep(rng.uniform(0.0, SAVE_S))
             counts.update(_look(config_path.with_suffix(".flash"), saves))
-    yield Table("Kills at random moments", COLUMNS, [[counts[column] for column in COLUMNS]])
+    yield Figures("Kills at random moments", COLUMNS, [[counts[column] for column in COLUMNS]])
 
 
 def _look(path: Path, saves: _Saves) -> list[str]:

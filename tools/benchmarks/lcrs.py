@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import mean, stdev
 
-from trundle.controller.sweep import methods
+from trundle.controller.missions.sweep import methods
 from trundle.sim.sweep.stage import slides_stage
 from trundle.sim.sweep.training import train
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.store.methods import starting_policy
 
 SLIDES = {"sarsa": 7320, "sarsa-s": 6000, "sarsa-m": 6360, "lcrs": 4640}
 THETAS = (0.05, 0.25, 0.5, 0.75, 1.0)
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     trials, episodes = (2, 4) if quick else (10, 200)
     steps = {method: _late_steps(method, 1.0, trials, episodes) for method in SLIDES}
-    yield Table(
+    yield Figures(
         f"Steps to 80% in the last {episodes // 2} of {episodes} episodes ({trials} trials)",
         ("Method", "The slides", "Here: mean ± standard error", "Share of sarsa's"),
         [
@@ -26,7 +26,7 @@ def measure(quick: bool) -> Iterator[Table]:
             for it in SLIDES
         ],
     )
-    yield Table(
+    yield Figures(
         f"The same against theta ({trials} trials)",
         ("Method", *(f"{theta:.0%}" for theta in THETAS)),
         [

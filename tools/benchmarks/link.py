@@ -3,15 +3,15 @@
 import random
 from collections.abc import Iterator
 
-from trundle.controller.gate import Limits
-from trundle.controller.loop import TICK_S
+from trundle.controller.command import Limits
+from trundle.controller.core.loop import TICK_S
 from trundle.hal.interfaces import Drive, RobotReading, Surroundings
 from trundle.hal.link.driver import LinkRobot
 from trundle.sim.body import Body, move
 from trundle.sim.clock import VirtualClock
-from trundle.sim.emulators.link import Build, LinkBoardEmulator
+from trundle.sim.emulators.link import LinkBoardEmulator, RobotSpec
 from trundle.sim.emulators.wire import Towards, WirePort
-from trundle.tools.benchmarks import Table, spread
+from trundle.tools.benchmarks import Figures, spread
 
 AROUND = Surroundings(ranges_m=(0.05, 0.123, 0.25))
 CUTS: dict[str, Towards] = {"commands are lost": "device", "readings are lost": "host"}
@@ -21,10 +21,10 @@ class _Rig:
     """A host that keeps ordering the robot ahead, whatever happens: there is no gate here."""
 
     def __init__(self, seed: int) -> None:
-        self.clock, self._body, build = VirtualClock(), Body(), Build()
-        self.board = LinkBoardEmulator(build, self)
+        self.clock, self._body, spec = VirtualClock(), Body(), RobotSpec()
+        self.board = LinkBoardEmulator(spec, self)
         self.port = WirePort("board", self.board, self.clock, seed)
-        self._robot = LinkRobot(self.port, build.wheel_base_m, build.counts_per_m, Limits.robot_stale_s)
+        self._robot = LinkRobot(self.port, spec.wheel_base_m, spec.counts_per_m, Limits.robot_stale_s)
         self._due_s = 0.0
         self.run(1.0 + random.Random(seed).random() * 2)
 
@@ -51,14 +51,14 @@ class _Rig:
         return reading.around == AROUND and all(abs(it - self._body.x_m) < 0.02 for it in wheels_m)
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     tries, ticks = (5, 1000) if quick else (100, 50_000)
-    yield Table(
+    yield Figures(
         f"From a cut wire to motor power off, by the board alone ({tries} tries)",
         ["Fault", "Milliseconds: median (range)"],
         [[name, spread([_stop_ms(way, seed) for seed in range(tries)], ".0f")] for name, way in CUTS.items()],
     )
-    yield Table(
+    yield Figures(
         f"Readings on a noisy wire ({ticks:,} ticks each)",
         ["Bytes dropped, and as many flipped", "Readings that arrive", "Wrong readings"],
         [[f"{share:.2%}", *_noisy(share, ticks)] for share in (0.0001, 0.001, 0.01)],

@@ -6,15 +6,15 @@ from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
-from trundle.controller.navigate.methods import JOB, blank_policy
+from trundle.controller.missions.navigate.methods import JOB, blank_policy
 from trundle.controller.store.policy import Policy
+from trundle.sim.camera.world import CameraWorld, reference
 from trundle.sim.navigate.evaluation import Exam, evaluate
 from trundle.sim.navigate.results import summarise
 from trundle.sim.navigate.runtime_level import evaluate_runtime, first_trip
 from trundle.sim.navigate.scoring import SUCCESS
 from trundle.sim.navigate.training import train
-from trundle.sim.navigate.world import World, reference
-from trundle.tools.benchmarks import Table, spread
+from trundle.tools.benchmarks import Figures, spread
 from trundle.tools.navigate.practice import Stage
 from trundle.tools.store.policies import factory_policy
 
@@ -22,7 +22,7 @@ ROBOTS = {"the reference": Stage(), "pulls 1 rad/m": Stage(pull_rad_m=1.0), "lag
 CHECKS = 5  # of the table, during online learning
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     share, factory = 0.01 if quick else 1.0, factory_policy(JOB)
     yield _factory(factory, round(10_000 * share), round(2000 * share))
     yield _from_empty(2 if quick else 10, round(2000 * share))
@@ -30,11 +30,11 @@ def measure(quick: bool) -> Iterator[Table]:
     yield _set_ups(factory, 3 if quick else 1000)
 
 
-def marks(policy: Policy, world: World, episodes: int, seed: int = 0, **options: Any) -> dict[str, Any]:
+def marks(policy: Policy, world: CameraWorld, episodes: int, seed: int = 0, **options: Any) -> dict[str, Any]:
     return summarise(evaluate(Exam(policy, world, episodes, seed, **options)).results)
 
 
-def _factory(factory: Policy, episodes: int, runtime_episodes: int) -> Table:
+def _factory(factory: Policy, episodes: int, runtime_episodes: int) -> Figures:
     rows = []
     for level, run, count in (
         ("compiled", evaluate, episodes),
@@ -53,10 +53,12 @@ def _factory(factory: Policy, episodes: int, runtime_episodes: int) -> Table:
                     f"{it['time_ratio']:.4f}",
                 )
             )
-    return Table("Factory policy", ("Policy", "Level", "Arrived", "Collisions", "Exits", "Time ratio"), rows)
+    return Figures(
+        "Factory policy", ("Policy", "Level", "Arrived", "Collisions", "Exits", "Time ratio"), rows
+    )
 
 
-def _from_empty(seeds: int, episodes: int) -> Table:
+def _from_empty(seeds: int, episodes: int) -> Figures:
     rows = []
     for trained in (0, episodes):
         policies = [
@@ -72,10 +74,10 @@ def _from_empty(seeds: int, episodes: int) -> Table:
             (trained, spread([it["success"] for it in tests], ".2%"), spread(ratios or [0], ".2f"), unsafe)
         )
     columns = "Episodes trained", "Success", "Time ratio", "Collisions and exits"
-    return Table(f"Default method from an empty table, {seeds} seeds", columns, rows)
+    return Figures(f"Default method from an empty table, {seeds} seeds", columns, rows)
 
 
-def _online(factory: Policy, seeds: int, episodes: int, tests: int) -> Table:
+def _online(factory: Policy, seeds: int, episodes: int, tests: int) -> Figures:
     rows = []
     for name, stage in ROBOTS.items():
         world = stage.world("default")
@@ -97,10 +99,10 @@ def _online(factory: Policy, seeds: int, episodes: int, tests: int) -> Table:
         "Handling and table learned",
         "Worst check of the table",
     )
-    return Table(f"Time ratio after {episodes} episodes of online learning, {seeds} seeds", columns, rows)
+    return Figures(f"Time ratio after {episodes} episodes of online learning, {seeds} seeds", columns, rows)
 
 
-def _set_ups(factory: Policy, count: int) -> Table:
+def _set_ups(factory: Policy, count: int) -> Figures:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         trips = list(pool.map(partial(first_trip, factory), range(count), chunksize=50))
     arrived = [trip for trip in trips if trip.outcome == SUCCESS]
@@ -118,4 +120,4 @@ def _set_ups(factory: Policy, count: int) -> Table:
         "Order to arrival (s)",
         "Within a minute",
     )
-    return Table("Random set-ups, from the first order", columns, [row])
+    return Figures("Random set-ups, from the first order", columns, [row])

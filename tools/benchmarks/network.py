@@ -14,15 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trundle.controller.core import Inputs, Outputs
-from trundle.controller.loop import TICK_S
-from trundle.controller.navigate.methods import JOB, blank_policy
-from trundle.controller.network.messages import ROBOT
-from trundle.controller.orders import Order
+from trundle.controller.core.controller import Inputs, Outputs
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.orders import Order, Stop
+from trundle.controller.missions.navigate.methods import JOB, blank_policy
+from trundle.controller.missions.navigate.orders import Goto, Survey
+from trundle.controller.missions.network.messages import ROBOT
 from trundle.sim.body import Body
 from trundle.sim.network.building import Building
-from trundle.sim.network.site import Site, Trip, summarise
-from trundle.tools.benchmarks import Table, spread
+from trundle.sim.network.installation import Installation, Trip, summarise
+from trundle.tools.benchmarks import Figures, spread
 from trundle.tools.labs.network import Lab
 from trundle.tools.recording import checkpoint
 from trundle.tools.running import channel
@@ -39,16 +40,16 @@ class Outcome(NamedTuple):
     messages_per_s: float  # sent and received by the busiest agent
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         yield buildings(pool, {2: (1, 3)} if quick else BUILDINGS)
         yield newcomers(pool, 1 if quick else 4, 3 if quick else 40)
     columns = "Cameras", "Tick, ms: median / p99", "Checkpoint, ms", "Mail, kB/s"
-    yield Table("The robot's node", columns, [_node_row(it) for it in ((3,) if quick else (3, 32, 256))])
+    yield Figures("The robot's node", columns, [_node_row(it) for it in ((3,) if quick else (3, 32, 256))])
     yield stopping(1 if quick else 5)
 
 
-def buildings(pool: ProcessPoolExecutor, sizes: dict[int, tuple[int, int]]) -> Table:
+def buildings(pool: ProcessPoolExecutor, sizes: dict[int, tuple[int, int]]) -> Figures:
     rows = []
     for cameras, (count, trips) in sizes.items():
         outcomes = list(pool.map(_building, [cameras] * count, range(count), [trips] * count))
@@ -73,25 +74,25 @@ def buildings(pool: ProcessPoolExecutor, sizes: dict[int, tuple[int, int]]) -> T
         "Time ratio",
         "Busiest agent's messages/s",
     )
-    return Table("Trips between cameras", columns, rows)
+    return Figures("Trips between cameras", columns, rows)
 
 
 def _building(cameras: int, seed: int, count: int) -> Outcome:
     rng = np.random.default_rng([cameras, seed])
-    site = Site(Building(cameras, rng), factory_policy(JOB), rng)
+    site = Installation(Building(cameras, rng), factory_policy(JOB), rng)
     survey = site.survey()
     trips = [site.go_anywhere_else()._replace(path=[]) for _ in range(count)]
     busiest = max(it.sent + it.received for name, it in site.sockets.items() if name != ROBOT)
     return Outcome(survey._replace(path=[]), trips, busiest / site.clock.now_s())
 
 
-def newcomers(pool: ProcessPoolExecutor, seeds: int, trips: int) -> Table:
+def newcomers(pool: ProcessPoolExecutor, seeds: int, trips: int) -> Figures:
     by_seed, rows = list(pool.map(_newcomer, range(seeds), [trips] * seeds)), []
     for start in by_seed[0]:
         report = summarise([trip for it in by_seed for trip in it[start]])
         ratio = f"{report['time_ratio']:.3f}" if report["time_ratio"] else "-"
         rows.append((start, f"{round(report['success'] * report['trips'])} of {report['trips']}", ratio))
-    return Table(
+    return Figures(
         "A new agent's first trips, on a robot that pulls 1 rad/m",
         ("Its table", "Arrived", "Time ratio"),
         rows,
@@ -113,7 +114,7 @@ def _newcomer(seed: int, count: int) -> dict[str, list[Trip]]:
         ("empty", blank_policy("default"), False),
     )
     for start, policy, copies in starts:
-        site = Site(building, seasoned, copy.deepcopy(rng), body=Body(pull_rad_m=PULL_RAD_M))
+        site = Installation(building, seasoned, copy.deepcopy(rng), body=Body(pull_rad_m=PULL_RAD_M))
         targets = [site.point_in(room) for _ in range(count)]
         site.add_agent(room, policy, copies=copies)
         site.survey()
@@ -124,7 +125,7 @@ def _newcomer(seed: int, count: int) -> dict[str, list[Trip]]:
 def _node_row(cameras: int) -> tuple[object, ...]:
     """In the first half minute of a survey."""
     rng = np.random.default_rng([cameras, 0])
-    site = Site(Building(cameras, rng), factory_policy(JOB), rng)
+    site = Installation(Building(cameras, rng), factory_policy(JOB), rng)
     tick, costs_ms, mail_bytes = site.robot.tick, [], []
 
     def timed(inputs: Inputs) -> Outputs:
@@ -135,7 +136,7 @@ def _node_row(cameras: int) -> tuple[object, ...]:
         return outputs
 
     vars(site.robot)["tick"] = timed
-    site.tick(Order("survey", "the benchmark"))
+    site.tick(Survey("the benchmark"))
     site.wait(30)
     del vars(site.robot)["tick"]
     copies_s = timeit.repeat(lambda: checkpoint.capture(site.robot), timer=time.thread_time, number=1)
@@ -147,7 +148,7 @@ def _node_row(cameras: int) -> tuple[object, ...]:
     )
 
 
-def stopping(tries: int) -> Table:
+def stopping(tries: int) -> Figures:
     rows = []
     for name, (loss, delay_s) in (("sound", (0.0, 0.0)), ("20% lost, 200 ms late", SPOILT)):
         with tempfile.TemporaryDirectory() as folder, Lab(Path(folder), ["hall"]).serving() as lab:
@@ -155,7 +156,7 @@ def stopping(tries: int) -> Table:
             for number in (signal.SIGKILL, signal.SIGSTOP):
                 times_ms = [1000 * _stop_s(lab, number, loss, delay_s) for _ in range(tries)]
                 rows.append((name, number.name, tries, spread(times_ms, ".0f")))
-    return Table(
+    return Figures(
         "From the signal to the agent until the motors' power is cut",
         ("Network", "Signal", "Tries", "ms"),
         rows,
@@ -171,12 +172,12 @@ def _stop_s(lab: Lab, number: signal.Signals, loss: float, delay_s: float) -> fl
     lab.start("hall", loss=loss, delay_s=delay_s)
     lab.until(lambda: lab.status("hall").get("connected") and "hall" in lab.status().get("seen_by", ()))
     x_px = 290.0 if lab.floor.truth()["position_px"][0] < 158 else 26.0
-    lab.until(lambda: order(Order("goto", "the benchmark", (x_px, 104.0), "hall")))
+    lab.until(lambda: order(Goto("the benchmark", (x_px, 104.0), "hall")))
     lab.until(lambda: lab.floor.truth()["speed_m_s"] > 0.3, 0.005)
     agent = lab.processes["hall"]
     agent.send_signal(number)
     stop_s = lab.until(lambda: lab.board.pwm == (0, 0), 0.002)
     agent.kill()
     agent.wait()
-    lab.until(lambda: order(Order("stop", "the benchmark")))
+    lab.until(lambda: order(Stop("the benchmark")))
     return stop_s

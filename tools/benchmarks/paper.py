@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.navigate.methods import JOB, METHODS, blank_policy
-from trundle.controller.navigate.paper import SHAPE, encode
+from trundle.controller.learning.paper import SHAPE, encode
+from trundle.controller.missions.navigate.methods import JOB, METHODS, blank_policy
 from trundle.controller.store.policy import Policy
+from trundle.sim.camera.lens import project
+from trundle.sim.camera.world import CameraWorld, idealised, reference
 from trundle.sim.navigate.evaluation import Exam, evaluate
-from trundle.sim.navigate.lens import project
 from trundle.sim.navigate.results import summarise
 from trundle.sim.navigate.training import train
-from trundle.sim.navigate.world import World, idealised, reference
-from trundle.tools.benchmarks import Table, spread
+from trundle.tools.benchmarks import Figures, spread
 from trundle.tools.benchmarks.navigate import marks
 from trundle.tools.store.policies import factory_policy
 
@@ -26,7 +26,7 @@ RELEARNING_EPISODES = 14_000
 DISTANCES_PX = "4-8", "8-12", "12-30", "30-60", "60-120", "120-240", "240-480"
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     seeds, share, world = range(2 if quick else 10), 0.1 if quick else 1.0, idealised(reference())
     rows: list[tuple[str, ...]] = [("the paper", "96%", "99%", "", "")]
     tables = {}
@@ -43,7 +43,7 @@ def measure(quick: bool) -> Iterator[Table]:
             (name, spread(learning, ".1%"), spread(fixed, ".1%"), *_on_any_target(tables[lem], world, share))
         )
     columns = "", "While learning", "200 trials, one target", "Any target", "Time ratio"
-    yield Table(f"The paper's method, {len(seeds)} seeds", columns, rows)
+    yield Figures(f"The paper's method, {len(seeds)} seeds", columns, rows)
     yield from _speeds(tables[True], round(100 * share))
     yield _new_height(tables[True], share)
 
@@ -52,14 +52,14 @@ def _changed(policy: Policy, **settings: Any) -> Policy:
     return dataclasses.replace(policy, settings=policy.settings | settings)
 
 
-def _on_any_target(policies: list[Policy], world: World, share: float) -> tuple[str, str]:
+def _on_any_target(policies: list[Policy], world: CameraWorld, share: float) -> tuple[str, str]:
     tests = [marks(policy, world, round(1000 * share), seed) for seed, policy in enumerate(policies)]
     return spread([it["success"] for it in tests], ".1%"), spread(
         [it["time_ratio"] or 0 for it in tests], ".2f"
     )
 
 
-def _speeds(policies: list[Policy], trials: int) -> Iterator[Table]:
+def _speeds(policies: list[Policy], trials: int) -> Iterator[Figures]:
     world, samples = idealised(reference()), []
     for seed, policy in enumerate(policies):
         for path, target_px in evaluate(Exam(policy, world, trials, seed, paths=trials)).paths:
@@ -73,10 +73,10 @@ def _speeds(policies: list[Policy], trials: int) -> Iterator[Table]:
         ("distance to the target (px)", distances - 1, DISTANCES_PX),
     ):
         means = [f"{speeds[classes == at].mean():.2f}" if at in classes else "-" for at in range(len(names))]
-        yield Table(f"Mean speed (m/s) by {title}", names, [means])
+        yield Figures(f"Mean speed (m/s) by {title}", names, [means])
 
 
-def _new_height(policies: list[Policy], share: float) -> Table:
+def _new_height(policies: list[Policy], share: float) -> Figures:
     world, real, episodes = (
         idealised(reference(NEW_HEIGHT_M)),
         reference(NEW_HEIGHT_M),
@@ -102,8 +102,8 @@ def _new_height(policies: list[Policy], share: float) -> Table:
             *_on_any_target([factory_policy(JOB)] * len(policies), real, share),
         ),
     ]
-    return Table(
+    return Figures(
         f"The camera is raised to {NEW_HEIGHT_M:g} m",
-        ("Table", "Episodes there", "Success", "Time ratio"),
+        ("Figures", "Episodes there", "Success", "Time ratio"),
         rows,
     )

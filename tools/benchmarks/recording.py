@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.loop import TICK_S, Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.loop import TICK_S, Loop
+from trundle.controller.core.orders import Start
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import Goto
 from trundle.sim.clock import VirtualClock
 from trundle.tools.assembly import make_controller
-from trundle.tools.benchmarks import Table, peak_mib
+from trundle.tools.benchmarks import Figures, peak_mib
 from trundle.tools.config_file import parse_config
 from trundle.tools.missions import MISSIONS, wiring
 from trundle.tools.recording.file import Reader
@@ -29,14 +30,14 @@ from trundle.tools.recording.replay import replay
 MINUTES = 20, 480
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     rows = []
     for job in MISSIONS:
         for minutes in [1] if quick else MINUTES:
             with tempfile.TemporaryDirectory(prefix="trundle-") as folder:
                 path = Path(folder, "run.mcap")
                 rows.append(_afresh(_record, job, minutes, path) | _afresh(_read, minutes, path))
-    yield Table("Recording and replay", list(rows[0]), [list(row.values()) for row in rows])
+    yield Figures("Recording and replay", list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _afresh(work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def _record(job: str, minutes: int, path: Path) -> dict[str, Any]:
     costs_s: deque[float] = deque(maxlen=10 * CHECKPOINT_EVERY_TICKS)
     while loop.ticks < ticks:
         point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if config.camera else None
-        work = Order("goto" if point_px else "start", "the benchmark", point_px)
+        work = Goto("the benchmark", point_px) if point_px else Start("the benchmark")
         ticked = loop.step([work] if controller.state is State.IDLE else [])
         began_s = time.thread_time()
         recorder.after_tick(*ticked)

@@ -12,15 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.core import Inputs, Outputs
-from trundle.controller.loop import Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.controller import Inputs, Outputs
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import Order, Reset, Start
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import Goto
 from trundle.hal.interfaces import STOP
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
 from trundle.tools.assembly import make_controller
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config_file import parse_config
 from trundle.tools.hil.catalogue import BUILT_IN, Backend
@@ -40,12 +41,12 @@ ORDER_EVERY_TICKS = 25
 STUCK_TICKS = 3000  # without motion, after which someone would put the robot back
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     rows = []
     for bench in BENCHES:
         with ProcessPoolExecutor(1, FORK) as pool:  # so that memory is its own
             rows.append(pool.submit(soak, bench, 10_000 if quick else 1_000_000).result())
-    yield Table("A long run on faulty cables", list(rows[0]), [list(row.values()) for row in rows])
+    yield Figures("A long run on faulty cables", list(rows[0]), [list(row.values()) for row in rows])
 
 
 def soak(bench: str, ticks: int) -> dict[str, Any]:
@@ -94,15 +95,11 @@ class _Run:
 
     def orders(self) -> list[Order]:
         if self.controller.state is State.FAULT:
-            return [Order("reset", "the benchmark")]
+            return [Reset("the benchmark")]
         if self.controller.state is not State.IDLE:
             return []
         target_px = self._rng.uniform(30, 286), self._rng.uniform(30, 178)
-        return [
-            Order("goto", "the benchmark", target_px)
-            if self.config.camera
-            else Order("start", "the benchmark")
-        ]
+        return [Goto("the benchmark", target_px) if self.config.camera else Start("the benchmark")]
 
     def make_trouble(self, tick: int) -> None:
         rng = self._rng

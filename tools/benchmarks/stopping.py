@@ -18,16 +18,17 @@ from unittest import mock
 import numpy as np
 import tomli_w
 
-from trundle.controller.gate import Command, Limits
-from trundle.controller.job import Progress, Senses
-from trundle.controller.navigate.job import Navigate
-from trundle.controller.orders import Order
+from trundle.controller.command import Command, Limits
+from trundle.controller.core.mission import Progress, Senses
+from trundle.controller.missions.navigate.mission import Navigate
+from trundle.controller.missions.navigate.orders import Goto
 from trundle.hal.interfaces import Drive
 from trundle.sim.emulators.wire import STEP_S, Emulator
-from trundle.tools.benchmarks import Table
+from trundle.sim.simulator import Simulator
+from trundle.tools.benchmarks import Figures
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config_file import load_config
-from trundle.tools.hil.backends import Cable, World
+from trundle.tools.hil.backends import Cable
 from trundle.tools.missions import wiring
 from trundle.tools.running.forks import FORK, forked_run
 
@@ -48,7 +49,7 @@ QUIET_S = 0.1  # without power, to count as stopped
 GIVE_UP_S = 10.0
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     tries = 1 if quick else 100
     cases = [(driver, failure) for driver in ROBOTS for failure in PROMISES_S]
     with tempfile.TemporaryDirectory(prefix="trundle-") as folder, ProcessPoolExecutor(AT_ONCE, FORK) as pool:
@@ -60,15 +61,16 @@ def measure(quick: bool) -> Iterator[Table]:
         rows.append(
             [driver, failure, *(f"{1000 * it:.0f}" for it in (median(own_s), max(own_s), promise_s)), kept]
         )
-    yield Table("Time to stop", ["Driver", "Failure", "Median ms", "Worst ms", "Promise ms", "Kept"], rows)
+    yield Figures("Time to stop", ["Driver", "Failure", "Median ms", "Worst ms", "Promise ms", "Kept"], rows)
 
 
-class _Stand(World):
+class _Stand(Simulator):
     """Emulated devices on pseudo-terminals, and a note of when the robot last had power."""
 
     def __init__(self, config_path: Path) -> None:
         config = load_config(config_path)
-        super().__init__(wiring(config.job).emulated_rig(config, np.random.default_rng(0)))
+        rig = wiring(config.job).emulated_rig(config, rng := np.random.default_rng(0))
+        super().__init__(rng, room=rig.room, camera=rig.camera)
         self.powered_s, self._powered = 0.0, False
         self.cables = {
             name: Cable(functools.partial(_already_booted, device), config_path.with_name(name))
@@ -112,7 +114,7 @@ def _time_to_stop_s(scratch: Path, case: tuple[str, str]) -> float:
     for _ in range(3):
         with (
             contextlib.closing(_Stand(config_path)) as stand,
-            forked_run(config_path, [Order("goto", "the benchmark", (158, 104))], _drive_on) as process,
+            forked_run(config_path, [Goto("the benchmark", (158, 104))], _drive_on) as process,
         ):
             if (stop_s := _strike(stand, process, failure)) is not None:
                 return stop_s

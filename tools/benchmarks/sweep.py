@@ -8,13 +8,13 @@ from typing import Any, get_args
 
 import numpy as np
 
+from trundle.controller.missions.sweep import methods
+from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep import methods
-from trundle.controller.sweep.build import OdometryName, RobotName
 from trundle.sim.sweep.evaluation import Exam, Result, evaluate, summarise
 from trundle.sim.sweep.stage import Stage
 from trundle.sim.sweep.training import train
-from trundle.tools.benchmarks import Table, spread
+from trundle.tools.benchmarks import Figures, spread
 from trundle.tools.store.methods import starting_policy
 from trundle.tools.store.policies import factory_policy
 
@@ -31,7 +31,7 @@ SEED = 100  # the rooms of lower seeds shaped the sweeper, so they no longer tes
 MARKS = ("80", "90", "95")
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     rooms = 2 if quick else 30
     ranger, roomba = (replace(stage, side_m=1.5) if quick else stage for stage in (RANGER, ROOMBA))
     yield _choosers(ranger, rooms)
@@ -58,7 +58,7 @@ def _to_marks(report: dict[str, Any], key: str = "steps_to") -> list[Any]:
     return [report[key][mark] or "never" for mark in MARKS]
 
 
-def _choosers(stage: Stage, rooms: int) -> Table:
+def _choosers(stage: Stage, rooms: int) -> Figures:
     reports = {"factory": _judge(stage, rooms)}
     reports["an empty table"] = _judge(stage, rooms, policy=methods.blank_policy("default"))
     reports |= {baseline: _judge(stage, rooms, baseline) for baseline in methods.BASELINES}
@@ -67,10 +67,10 @@ def _choosers(stage: Stage, rooms: int) -> Table:
         for name, it in reports.items()
     ]
     columns = ("Chosen by", *(f"Steps to {mark}%" for mark in MARKS), "In lanes / on edges / going")
-    return Table(f"Ranger, exact odometry ({rooms} rooms)", columns, rows)
+    return Figures(f"Ranger, exact odometry ({rooms} rooms)", columns, rows)
 
 
-def _against_lcrs(stage: Stage, rooms: int, episodes: int) -> Table:
+def _against_lcrs(stage: Stage, rooms: int, episodes: int) -> Figures:
     own: list[Result] = []
     lcrs: list[Result] = []
     rng = np.random.default_rng(SEED)
@@ -84,10 +84,10 @@ def _against_lcrs(stage: Stage, rooms: int, episodes: int) -> Table:
         ("LCRS, trained in that room", *_to_marks(summarise(lcrs))),
     ]
     columns = ("Method", *(f"Steps to {mark}%" for mark in MARKS))
-    return Table(f"Against LCRS ({rooms} rooms, two starts in each)", columns, rows)
+    return Figures(f"Against LCRS ({rooms} rooms, two starts in each)", columns, rows)
 
 
-def _drift(stage: Stage, rooms: int) -> Table:
+def _drift(stage: Stage, rooms: int) -> Figures:
     rows = []
     for robot in get_args(RobotName):
         for odometry, baseline in DRIFT_CASES:
@@ -103,10 +103,10 @@ def _drift(stage: Stage, rooms: int) -> Table:
             )
             rows.append((robot, odometry, baseline or "factory", *timing, *at_stop, estimate))
     columns = ("Robot", "Odometry", "Policy", "Steps to 95%", "Seconds to 90%", "Seconds to the stop")
-    return Table(f"Drift ({rooms} rooms)", (*columns, "Coverage then", "Worst tenth", "Its estimate"), rows)
+    return Figures(f"Drift ({rooms} rooms)", (*columns, "Coverage then", "Worst tenth", "Its estimate"), rows)
 
 
-def _online(stages: Sequence[Stage], seeds: int, rooms: int) -> Table:
+def _online(stages: Sequence[Stage], seeds: int, rooms: int) -> Figures:
     """All meet the same fresh rooms. It takes many: on wheels, one changed choice changes the whole run."""
 
     def steps(stage: Stage, policy: Policy) -> float:
@@ -120,22 +120,22 @@ def _online(stages: Sequence[Stage], seeds: int, rooms: int) -> Table:
             (stage.robot, stage.odometry, spread([steps(stage, it) / before for it in learned], ".3f"))
         )
     title = f"Mean steps in a pass after learning online in {rooms} rooms, against before ({seeds} seeds)"
-    return Table(title, ("Robot", "Odometry", "After / before"), rows)
+    return Figures(title, ("Robot", "Odometry", "After / before"), rows)
 
 
-def _sizes(stage: Stage, sides_m: Sequence[float]) -> Table:
+def _sizes(stage: Stage, sides_m: Sequence[float]) -> Figures:
     rows = []
     for side_m in sides_m:
         began_s = time.process_time()
         (it,) = evaluate(Exam(_factory(stage), replace(stage, side_m=side_m), 1, SEED))
-        spent_s, area_m2 = time.process_time() - began_s, it.ideal_m * stage.build().width_m
+        spent_s, area_m2 = time.process_time() - began_s, it.ideal_m * stage.spec().width_m
         figures = f"{it.coverage:.1%}", f"{it.steps / area_m2:.0f}", f"{1000 * spent_s / area_m2:.1f}"
         rows.append((round(area_m2), *figures))
     columns = ("Reachable m2", "Coverage at the stop", "Steps for each m2", "Processor ms for each m2")
-    return Table("A floor ten times the size: ranger, exact odometry, compiled", columns, rows)
+    return Figures("A floor ten times the size: ranger, exact odometry, compiled", columns, rows)
 
 
-def _headline(stage: Stage, rooms: int) -> Table:
+def _headline(stage: Stage, rooms: int) -> Figures:
     rows = []
     for baseline in (None, "bounce"):
         report = summarise(
@@ -143,21 +143,21 @@ def _headline(stage: Stage, rooms: int) -> Table:
         )
         rows.append((baseline or "factory", *_to_marks(report, "seconds_to")[:2]))
     title = f"Roomba on wheel odometry, through the runtime ({rooms} rooms)"
-    return Table(title, ("Policy", "Seconds to 80%", "Seconds to 90%"), rows)
+    return Figures(title, ("Policy", "Seconds to 80%", "Seconds to 90%"), rows)
 
 
-def _encoders(stage: Stage, rooms: int) -> Table:
+def _encoders(stage: Stage, rooms: int) -> Figures:
     rows = []
     for name, by_command in (("by the direction", False), ("by the command", True)):
         report = _judge(replace(stage, signs_by_command=by_command), rooms)
         rows.append((name, *_to_marks(report, "seconds_to"), f"{report['coverage']:.1%}"))
     columns = ("Counts are signed", *(f"Seconds to {mark}%" for mark in MARKS), "Coverage at the stop")
-    return Table(f"A Roomba's encoders ({rooms} rooms)", columns, rows)
+    return Figures(f"A Roomba's encoders ({rooms} rooms)", columns, rows)
 
 
-def _stairs(stage: Stage, runs: int) -> Table:
+def _stairs(stage: Stage, runs: int) -> Figures:
     stairs = replace(stage, stairs=True, side_m=min(stage.side_m, 4.0))
     report = summarise(evaluate(Exam(_factory(stage), stairs, runs, SEED)))
     row = (runs, report["falls"], report["trespasses"], report["finished"], f"{report['coverage']:.1%}")
     columns = ("Runs", "Falls", "Past a virtual wall", "Finished", "Coverage")
-    return Table("Roomba on wheel odometry, in 4 m rooms that each have a stairwell", columns, [row])
+    return Figures("Roomba on wheel odometry, in 4 m rooms that each have a stairwell", columns, [row])

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from trundle.controller.loop import TICK_S
-from trundle.controller.navigate.view import whole_picture
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.locate.camera.view import whole_picture
 from trundle.hal.video.driver import VideoCamera
 from trundle.hal.video.marker import Marker
 from trundle.hal.video.messages import Settings
 from trundle.hal.video.opencv import require_opencv
 from trundle.sim.body import move, place
-from trundle.sim.navigate.lens import unified
+from trundle.sim.camera.lens import unified
+from trundle.sim.camera.world import FRAME_S, through_ring, varied
 from trundle.sim.navigate.scoring import COLLISION, EXIT, MISS, SUCCESS, TIME_OUT
-from trundle.sim.navigate.world import FRAME_S, through_ring, varied
 from trundle.sim.video.stream import Stream
-from trundle.tools.benchmarks import Table, cpu_s, peak_mib
+from trundle.tools.benchmarks import Figures, cpu_s, peak_mib
 from trundle.tools.dashboard.feed import PICTURE_EVERY_S
 from trundle.tools.store.policies import factory_policy
 
@@ -39,9 +39,9 @@ class SetUp(NamedTuple):
     tracking_s: list[float]
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     require_opencv()
-    yield Table(
+    yield Figures(
         "CPU time for a frame, ms",
         [
             "picture",
@@ -54,7 +54,7 @@ def measure(quick: bool) -> Iterator[Table]:
         [_costs(size_px, 12 if quick else 60) for size_px in SIZES_PX[: 1 if quick else None]],
     )
     streams = itertools.product(SIZES_PX[: 1 if quick else None], SIDES_M)
-    yield Table(
+    yield Figures(
         "From an MJPEG stream to the driver",
         [
             "picture",
@@ -77,7 +77,7 @@ def measure(quick: bool) -> Iterator[Table]:
         cost = f"{np.median(costs_ms):.2f} / {costs_ms.mean():.2f} / {np.percentile(costs_ms, 99):.1f}"
         rows.append([str(marker), count, reached, *counts, cost])
     columns = ["marker", "set-ups", "reached", "stopped short", "collisions", "exits", "gave up"]
-    yield Table("From pixels to wheels", [*columns, "ms a frame: median / mean / p99"], rows)
+    yield Figures("From pixels to wheels", [*columns, "ms a frame: median / mean / p99"], rows)
 
 
 def drive(marker: Marker, trips: int, seed: int) -> SetUp:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.loop import TICK_S
-from trundle.controller.vetting import Vetting, vet_frame
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.vetting import Vetting, vet_frame
 from trundle.hal.addresses import public_name
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput, DeviceError

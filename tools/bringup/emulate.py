@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 import tomli_w
@@ -15,18 +15,16 @@ import tomli_w
 from trundle.hal.errors import BadInput
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
+from trundle.sim.simulator import Simulator
 from trundle.sim.video.stream import HOST, Stream
 from trundle.tools.config import Config
 from trundle.tools.config_file import locate, parse_config, read_toml
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM, camera_driver, robot_driver
 from trundle.tools.files import naming, read_text, require_plain, write_whole
-from trundle.tools.missions import Rig, wiring
+from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
 from trundle.tools.running.process import background_log, on_ending_signal
-
-if TYPE_CHECKING:
-    from trundle.tools.navigate.rig import OpenFloor
 
 HEADER = "# Written by trundle emulate. These ports exist while it runs.\n"
 SERVE_EVERY_S = 0.002
@@ -34,7 +32,7 @@ SERVE_EVERY_S = 0.002
 log = logging.getLogger(__name__)
 
 
-def emulators(config: Config, rig: Rig) -> dict[str, Emulator]:
+def emulators(config: Config, rig: Simulator) -> dict[str, Emulator]:
     """The serial devices, by their sections of the config."""
     devices = {"robot": robot_driver(config.robot.driver).emulate_robot(config.robot, rig)}
     if config.camera and not isinstance(config.camera, video.CameraKeys):
@@ -93,8 +91,9 @@ def _terminal(device: Emulator, ready_path: Path, section: str) -> Iterator[Term
             link.unlink(missing_ok=True)
 
 
-def _stream(camera: video.CameraKeys, rig: Rig, rng: np.random.Generator) -> Stream:
-    world = cast("OpenFloor", rig).world  # only the navigate job has a camera
+def _stream(camera: video.CameraKeys, rig: Simulator, rng: np.random.Generator) -> Stream:
+    world = rig.camera
+    assert world
     renderer = video.emulate_video(camera, world, rng)
     port = _stream_port(camera.source) or 0
     try:
@@ -123,7 +122,7 @@ def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
             require_plain(path)
             if (meant := path.with_suffix(".toml")).exists():  # the two would share an image
                 raise BadInput(f"does not exist. Did you mean {meant}? If not, choose another name")
-        return path, _on_emulators(wiring(job).emulated_example, path), True
+        return path, _on_emulators({"job": job} | wiring(job).emulated_example, path), True
     data = read_toml(path)
     config = parse_config(data, path)
     if config.robot.driver == SIM:

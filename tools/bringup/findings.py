@@ -6,13 +6,14 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from trundle.controller.navigate.site import Mounting
-from trundle.controller.navigate.view import clearance_px
+from trundle.controller.locate.camera.view import clearance_px
+from trundle.controller.missions.sweep.mission import LOW_BATTERY
 from trundle.controller.reflex.stuck_sensors import cliff_sensor_names
-from trundle.controller.sweep.job import LOW_BATTERY
+from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import Frame, RobotReading
 from trundle.tools.config import Config
-from trundle.tools.drivers.registry import LONGEST_STALE_S, CameraSection, is_own
+from trundle.tools.drivers.keys import LONGEST_STALE_S, CameraSection
+from trundle.tools.drivers.registry import is_own
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 STILL_M = 0.01  # encoders that count more than this, with the motors off, are not to be trusted

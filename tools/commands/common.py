@@ -7,15 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-from trundle.hal.errors import BadInput
 from trundle.tools.text import printable
 
-_GUESSES = ("estimated_coverage",)  # a person would take them for measurements
+# A person would take the first for a measurement.
+_ONLY_FOR_PROGRAMS = ("estimated_coverage", "events", "open_work", "failure_code", "capabilities")
 MAX_EPISODES = 10_000_000
-
-
-class Unfinished(Exception):
-    """A fault, or a job that was not done: exit code 1."""
 
 
 def finite(value: float | None) -> float | None:
@@ -43,27 +39,11 @@ Runtime = Annotated[bool, typer.Option("--runtime", help="Drive through the real
 Trace = Annotated[Path | None, typer.Option(metavar="CSV", help="Write the first episode's true path.")]
 
 
-def parse_point(text: str) -> tuple[float, float]:
-    try:
-        x_px, y_px = map(float, text.split(","))
-        if math.isfinite(x_px + y_px):
-            return x_px, y_px
-    except ValueError:
-        pass
-    raise BadInput(f"{text!r} is not a point. Write X,Y in pixels of the picture, such as 120,80.")
-
-
-def parse_target(text: str) -> dict[str, Any]:
-    """The fields of a goto order, from X,Y or CAMERA:X,Y."""
-    camera, _, point = text.rpartition(":")
-    return {"point_px": parse_point(point), "camera": camera or None}
-
-
 def show(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(report))
         return
-    report = {key: value for key, value in report.items() if key not in _GUESSES}
+    report = {key: value for key, value in report.items() if key not in _ONLY_FOR_PROGRAMS}
     width = max(map(len, report))
     for key, value in report.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trundle.tools.commands.common import Unfinished, show
+from trundle.hal.errors import Unfinished
+from trundle.tools.commands.common import show
 
 if TYPE_CHECKING:
     from trundle.tools.running.runner import Onlooker

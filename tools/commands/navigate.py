@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from trundle.hal.errors import BadInput
+from trundle.controller.missions.navigate.orders import parse_point
+from trundle.hal.errors import BadInput, Unfinished
 from trundle.tools.commands import groups, live
 from trundle.tools.commands.common import (
     MAX_EPISODES,
@@ -16,9 +17,7 @@ from trundle.tools.commands.common import (
     Seed,
     Set,
     Trace,
-    Unfinished,
     finite,
-    parse_point,
     show,
 )
 
@@ -76,7 +75,7 @@ def train(
 
     Example: trundle train navigate --out mine.policy --episodes 2000
     """
-    from trundle.controller.navigate import methods
+    from trundle.controller.missions.navigate import methods
     from trundle.tools.navigate import practice
     from trundle.tools.store.methods import starting_policy
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from trundle.hal.errors import BadInput
+from trundle.hal.errors import BadInput, Unfinished
 from trundle.tools.commands import groups
-from trundle.tools.commands.common import ConfigPath, Json, Seed, Unfinished, show
+from trundle.tools.commands.common import ConfigPath, Json, Seed, show
 
 DEMO_PICTURE = Path("trundle-network.png")
 

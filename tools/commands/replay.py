@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from trundle.tools.commands.common import Json, Unfinished, show
+from trundle.hal.errors import Unfinished
+from trundle.tools.commands.common import Json, show
 
 app = typer.Typer()
 

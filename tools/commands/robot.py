@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from trundle.hal.errors import BadInput
-from trundle.tools.commands.common import ConfigPath, For, Json, Seed, Unfinished, parse_target, show
+from trundle.hal.errors import BadInput, Unfinished
+from trundle.tools.commands.common import ConfigPath, For, Json, Seed, show
 from trundle.tools.commands.live import Dashboard, DashboardLan, DashboardPort, looking_on
 
 app = typer.Typer()
-VERBS = ("status", "start", "pause", "stop", "reset", "dock", "goto", "confirm", "commission", "survey")
+COMMON_VERBS = "status, start, pause, stop, reset, dock, goto, confirm, commission or survey"
 
 
 @app.command(epilog="Example: trundle run robot.toml --goto 120,80")
@@ -41,17 +41,13 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Boot the controller. With no work given, it stays idle and waits for orders."""
-    from trundle.controller.orders import Order
+    from trundle.tools.orders import order_from_words
     from trundle.tools.recording.recorder import Tape
     from trundle.tools.running import run as running
-    from trundle.tools.strict import convert
 
-    work = [
-        convert({"verb": "goto", "source": "--goto", **parse_target(point)}, Order, "--goto")
-        for point in goto or []
-    ]
+    work = [order_from_words("goto", [point], "--goto") for point in goto or []]
     if start and not work:  # a target starts the job by itself
-        work.append(Order("start", "--start"))
+        work.append(order_from_words("start", [], "--start"))
     tape = Tape(record, record_mb * 1_000_000) if record else None
     with looking_on(dashboard, dashboard_lan, dashboard_port) as onlookers:
         ending = running.run(
@@ -65,30 +61,24 @@ def run(
 @app.command(epilog="Example: trundle send robot.toml goto 120,80")
 def send(
     config: ConfigPath,
-    verb: Annotated[str, typer.Argument(metavar="ORDER", help=" | ".join(VERBS))],
-    point: Annotated[
-        str | None, typer.Argument(metavar="[X,Y]", help="The target of goto, in pixels.")
+    verb: Annotated[str, typer.Argument(metavar="ORDER", help=f"Such as {COMMON_VERBS}.")],
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[X,Y]", help="What the order takes: goto, a pixel.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Give an order to the controller that is running CONFIG."""
-    from trundle.controller.orders import Order
+    from trundle.tools.orders import order_from_words
     from trundle.tools.running import channel
-    from trundle.tools.strict import convert, suggest
 
-    if verb not in VERBS:
-        raise BadInput(f"Unknown order {verb!r}. {suggest(verb, VERBS)}")
-    if (verb == "goto") != (point is not None):
-        raise BadInput("goto takes a point, such as goto 120,80, and the other orders take none.")
-    target = {} if point is None else parse_target(point)
-    order = convert({"verb": verb, "source": "trundle send", **target}, Order, verb)
+    order = order_from_words(verb, words or [], "trundle send")
     try:
         answer = channel.send(config, order)
     except channel.NoAnswer as error:
         raise Unfinished(str(error)) from error
     if answer.refusal:
         raise (Unfinished if answer.status.get("state") in ("fault", "booting") else BadInput)(answer.refusal)
-    show(answer.status, as_json)
+    show(answer.status | {"work": answer.work}, as_json)
 
 
 @app.command(epilog="Example: trundle emulate bench.toml, and in another terminal trundle run bench.toml")

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from trundle.tools.commands.common import ConfigPath, Json, Unfinished, finite, show
+from trundle.hal.errors import Unfinished
+from trundle.tools.commands.common import ConfigPath, Json, finite, show
 from trundle.tools.text import printable
 
 app = typer.Typer()

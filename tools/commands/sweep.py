@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from trundle.hal.errors import Unfinished
 from trundle.tools.commands import groups, live
-from trundle.tools.commands.common import From, Json, Out, Runtime, Seed, Set, Trace, Unfinished, finite, show
+from trundle.tools.commands.common import From, Json, Out, Runtime, Seed, Set, Trace, finite, show
 
 DEMO_PICTURE = Path("trundle-sweep.png")
 DEMO_ROOM_M = 3.6
@@ -49,7 +50,7 @@ def train(
 
     Example: trundle train sweep --out mine.policy --episodes 100
     """
-    from trundle.controller.sweep import methods
+    from trundle.controller.missions.sweep import methods
     from trundle.tools.store.methods import starting_policy
     from trundle.tools.sweep import practice
 

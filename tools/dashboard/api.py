@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -18,7 +18,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from trundle.controller.orders import HALTS, Order, Pixel
+from trundle.controller.core.orders import HALTS
 from trundle.controller.store.policy import MAX_POLICY_BYTES, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.tools.dashboard.access import Access
@@ -28,6 +28,7 @@ from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.messages import News
 from trundle.tools.dashboard.policies import SOURCE, Busy, Policies
 from trundle.tools.dashboard.shared import Shared
+from trundle.tools.orders import order_from_fields
 from trundle.tools.running import channel
 from trundle.tools.running.channel import to_json
 from trundle.tools.text import printable
@@ -37,22 +38,6 @@ JSON = "application/json"
 SILENT_S = 2.0
 OLDEST_VIEW_S = 3.0
 CATCH_UP_S = 0.002
-
-
-class _Order(msgspec.Struct, forbid_unknown_fields=True):
-    verb: Literal[
-        "start", "pause", "stop", "reset", "dock", "goto", "confirm", "commission", "keep_out", "survey"
-    ]
-    point_px: tuple[Pixel, Pixel] | None = None
-    camera: str | None = None
-    polygons_px: tuple[tuple[tuple[Pixel, Pixel], ...], ...] | None = None
-    seen_s: float | None = None  # the `now_s` of the last answer that its sender had
-
-    def __post_init__(self) -> None:
-        if (self.verb == "goto") != (self.point_px is not None):
-            raise ValueError("goto takes point_px, and the other orders do not")
-        if (self.verb == "keep_out") != (self.polygons_px is not None):
-            raise ValueError("keep_out takes polygons_px, and the other orders do not")
 
 
 def make_app(latest: Latest, last_order: LastOrder) -> ASGIApp:
@@ -110,20 +95,22 @@ class _Api:
 
     async def order(self, request: Request) -> Response:
         try:
-            asked = msgspec.json.decode(await _body(request, channel.MAX_ORDER_BYTES), type=_Order)
+            fields = msgspec.json.decode(await _body(request, channel.MAX_ORDER_BYTES), type=dict[str, Any])
+            # The `now_s` of the last answer that its sender had:
+            seen_s = msgspec.convert(fields.pop("seen_s", None), float | None)
         except (ValueError, RecursionError) as error:
             raise BadInput(f"That is not an order: {error}.") from error
+        order = order_from_fields({key: it for key, it in fields.items() if it not in (None, "")}, SOURCE)
         now_s = time.monotonic()
-        if asked.verb in HALTS:
+        if isinstance(order, HALTS):
             self._halted_s = now_s
-        elif asked.seen_s is not None and asked.seen_s < max(self._halted_s, now_s - OLDEST_VIEW_S):
+        elif seen_s is not None and seen_s < max(self._halted_s, now_s - OLDEST_VIEW_S):
             # Held up on bad Wi-Fi, it would start the robot by surprise, or after a stop that overtook it.
             raise Busy("The order arrived too late. Send it again.")
-        order = Order(asked.verb, SOURCE, asked.point_px, asked.camera or None, asked.polygons_px or ())
         answer = await run_in_threadpool(channel.send, self._latest.setup.config_path, order)
         if answer.refusal:
             raise Busy(answer.refusal)
-        return _json({"now_s": time.monotonic(), "status": answer.status})
+        return _json({"now_s": time.monotonic(), "status": answer.status, "work": answer.work})
 
     async def picture(self, request: Request) -> Response:
         if self._latest.jpeg is None:

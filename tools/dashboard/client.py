@@ -13,8 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 import msgspec
 
 from trundle.controller.store.policy import MAX_POLICY_BYTES, Policy, decode_policy, encode_policy
-from trundle.hal.errors import BadInput
-from trundle.tools.commands.common import Unfinished
+from trundle.hal.errors import BadInput, Unfinished
 from trundle.tools.dashboard import TOKEN_VARIABLE
 
 PATIENCE_S = 30.0

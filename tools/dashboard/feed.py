@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from trundle.controller.core import Inputs, Outputs
+from trundle.controller.core.controller import Inputs, Outputs
+from trundle.controller.core.orders import AskStatus
 from trundle.tools.dashboard.last_order import LastOrder
 from trundle.tools.dashboard.messages import Learned, Message, News, Picture
 from trundle.tools.running.link_health import LinkHealth
@@ -40,7 +41,7 @@ class Feed:
 
     def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
         self._links.note(inputs)
-        if any(order.verb != "status" for order in inputs.orders):
+        if any(not isinstance(order, AskStatus) for order in inputs.orders):
             self._last_order.tick, self._due_s[self._news] = self._run.status()["ticks"], -math.inf
         copy = min(self._due_s, key=self._due_s.__getitem__)  # at most one on any tick
         if time.monotonic() >= self._due_s[copy]:  # the tick's clock may be virtual
@@ -66,11 +67,15 @@ class Feed:
         self._wake.set()
 
     def _news(self, now_s: float) -> News:
-        scene = getattr(self._run.controller.job, "scene", dict)
-        return News(time.monotonic(), self._run.status(), self._links.report(now_s), scene())
+        return News(
+            time.monotonic(),
+            self._run.status(),
+            self._links.report(now_s),
+            self._run.controller.mission.scene(),
+        )
 
     def _learned(self, now_s: float) -> Learned:
-        job = self._run.controller.job
+        job = self._run.controller.mission
         return Learned(job.snapshot()[0], job.updates)
 
     def _picture(self, now_s: float) -> Picture | None:

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from trundle.controller.orders import Order
-from trundle.controller.states import BUSY
+from trundle.controller.core.orders import AskStatus
+from trundle.controller.core.states import BUSY
 from trundle.controller.store.image import Image
 from trundle.controller.store.policy import Policy, decode_policy
 from trundle.hal.errors import BadInput
@@ -70,7 +70,7 @@ class Policies:
     def _change(self, change: Callable[[Image], None]) -> dict[str, Any]:
         """If work begins just after the check, the controller itself waits for its end."""
         self.in_use()  # there must be one to change
-        state = channel.send(self._latest.setup.config_path, Order("status", SOURCE)).status["state"]
+        state = channel.send(self._latest.setup.config_path, AskStatus(SOURCE)).status["state"]
         if state in BUSY:
             raise Busy(f"The robot is {state}, and its policy changes only while it is idle. Stop it first.")
         with open_image(self._flash, write=True) as image:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle.controller.navigate import actions, paper, steering
+from trundle.controller.learning import actions, lane_table, lcrs, paper, steering
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep import lanes, lcrs
 
 UNKNOWN = -1
 COLOURS = ("#0072b2", "#009e73", "#e69f00", "#d55e00", "#56b4e9", "#f0e442", "#cc79a7", "#6a3d9a")
@@ -52,16 +51,16 @@ def _steering(cells: NDArray[Any]) -> dict[str, Any]:
 
 
 def _lanes(best: NDArray[Any]) -> dict[str, Any]:
-    levels = np.indices((lanes.LEVELS,) * lanes.LANE_ACTIONS).reshape(lanes.LANE_ACTIONS, -1)
-    left = np.maximum(levels[lanes.LEFT], levels[lanes.U_LEFT])
-    right = np.maximum(levels[lanes.RIGHT], levels[lanes.U_RIGHT])
-    leads = range(lanes.LEVELS - 1, -lanes.LEVELS, -1)
+    levels = np.indices((lane_table.LEVELS,) * lane_table.LANE_ACTIONS).reshape(lane_table.LANE_ACTIONS, -1)
+    left = np.maximum(levels[lane_table.LEFT], levels[lane_table.U_LEFT])
+    right = np.maximum(levels[lane_table.RIGHT], levels[lane_table.U_RIGHT])
+    leads = range(lane_table.LEVELS - 1, -lane_table.LEVELS, -1)
     cells = [
-        [_commonest(best[(levels[lanes.AHEAD] == ahead) & (left - right == lead)]) for lead in leads]
-        for ahead in reversed(range(lanes.LEVELS))
+        [_commonest(best[(levels[lane_table.AHEAD] == ahead) & (left - right == lead)]) for lead in leads]
+        for ahead in reversed(range(lane_table.LEVELS))
     ]
     key, across = (
-        list(zip(lanes.ACTIONS, COLOURS, strict=True)),
+        list(zip(lane_table.ACTIONS, COLOURS, strict=True)),
         ("more on the left", "alike", "more on the right"),
     )
     caption = "Its usual choice, by where unswept floor lies"

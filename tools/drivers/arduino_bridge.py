@@ -10,7 +10,8 @@ from trundle.hal.arduino.motors import ClosedLoop, OpenLoop
 from trundle.hal.arduino.sensors import Wiring
 from trundle.sim.emulators.arduino import ArduinoEmulator, Board, sensor_pins
 from trundle.sim.emulators.chassis import Chassis
-from trundle.tools.drivers.registry import Baud, Location, PortMaker, RobotSection, WheelBase
+from trundle.tools.drivers.keys import Baud, Location, RobotSection, WheelBase
+from trundle.tools.drivers.registry import PortMaker
 
 Pin = Annotated[int, Meta(ge=0, le=99)]
 AnaloguePin = Annotated[str, Meta(pattern="^[Aa][0-9]{1,2}$")]

@@ -7,8 +7,9 @@ from msgspec import Meta
 from trundle.hal.link.codec import BAUD
 from trundle.hal.link.driver import LinkCamera, LinkRobot
 from trundle.sim.emulators.chassis import Chassis, Look
-from trundle.sim.emulators.link import HEIGHT_PX, WIDTH_PX, Build, LinkBoardEmulator, LinkCameraEmulator
-from trundle.tools.drivers.registry import CameraSection, Location, PortMaker, RobotSection, WheelBase
+from trundle.sim.emulators.link import HEIGHT_PX, WIDTH_PX, LinkBoardEmulator, LinkCameraEmulator, RobotSpec
+from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, WheelBase
+from trundle.tools.drivers.registry import PortMaker
 
 EMULATED_SIZE_PX = WIDTH_PX, HEIGHT_PX
 
@@ -35,7 +36,7 @@ def open_camera(keys: CameraKeys, make_port: PortMaker) -> LinkCamera:
 
 
 def emulate_robot(keys: RobotKeys, chassis: Chassis) -> LinkBoardEmulator:
-    return LinkBoardEmulator(Build(keys.wheel_base_m, keys.counts_per_m or 0.0), chassis, keys.baud)
+    return LinkBoardEmulator(RobotSpec(keys.wheel_base_m, keys.counts_per_m or 0.0), chassis, keys.baud)
 
 
 def emulate_camera(keys: CameraKeys, look: Look) -> LinkCameraEmulator:

@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
 from trundle.hal.serial_device import SerialDevice
+from trundle.tools.drivers.keys import OwnRobotKeys
 from trundle.tools.drivers.own_guardian import OwnGuardian
 from trundle.tools.files import naming, require_plain
 
@@ -147,3 +150,18 @@ def _blaming(path: Path, kind: type[Exception]) -> Iterator[None]:
         lines = [it.lineno for it in traceback.extract_tb(error.__traceback__) if it.filename == str(path)]
         where = f"{path}, line {lines[-1]}" if lines else path
         raise kind(f"{where}: {type(error).__name__}: {error}. Mend the driver.") from error
+
+
+def guard_with(keys_json: bytes) -> None:
+    """In the guardian's process."""
+    from trundle.hal.guardian_process import guard
+
+    keys = msgspec.json.decode(keys_json, type=OwnRobotKeys)
+    driver = own_driver(keys.driver)
+
+    def stop() -> None:
+        with contextlib.suppress(Exception):  # it is tried again
+            driver.stop_robot(keys)
+
+    _, _, line, controller, silence_s, *_ = sys.argv
+    guard(int(line), int(controller), float(silence_s), stop)

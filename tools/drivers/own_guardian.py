@@ -1,6 +1,5 @@
 """A guardian for an own driver that gives a `stop_robot` function. It runs the driver's file again."""
 
-import contextlib
 import os
 import sys
 from collections.abc import Callable
@@ -9,13 +8,13 @@ import msgspec
 
 from trundle.hal.errors import DeviceError
 from trundle.hal.guardian import Guardian
-from trundle.tools.drivers.registry import OwnRobotKeys
+from trundle.tools.drivers.keys import OwnRobotKeys
 
 _PROGRAM = """\
 import os, sys
 os.chdir({folder!r})
 sys.path[:] = {path!r}
-from trundle.tools.drivers.own_guardian import guard_with
+from trundle.tools.drivers.own_driver import guard_with
 guard_with({keys!r})
 """
 
@@ -46,19 +45,3 @@ class OwnGuardian:
         if self._guardian:
             self._guardian.dismiss(stopped=stopped)
         self._guardian = None
-
-
-def guard_with(keys_json: bytes) -> None:
-    """In the guardian's process."""
-    from trundle.hal.guardian_process import guard
-    from trundle.tools.drivers.own_driver import own_driver
-
-    keys = msgspec.json.decode(keys_json, type=OwnRobotKeys)
-    driver = own_driver(keys.driver)
-
-    def stop() -> None:
-        with contextlib.suppress(Exception):  # it is tried again
-            driver.stop_robot(keys)
-
-    _, _, line, controller, silence_s, *_ = sys.argv
-    guard(int(line), int(controller), float(silence_s), stop)

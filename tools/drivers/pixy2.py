@@ -4,7 +4,8 @@ from trundle.hal.pixy2.codec import BAUD, parse_marker
 from trundle.hal.pixy2.driver import Pixy2
 from trundle.sim.emulators.chassis import Look
 from trundle.sim.emulators.pixy2 import HEIGHT_PX, WIDTH_PX, Pixy2Emulator
-from trundle.tools.drivers.registry import Baud, CameraSection, Location, PortMaker
+from trundle.tools.drivers.keys import Baud, CameraSection, Location
+from trundle.tools.drivers.registry import PortMaker
 
 EMULATED_SIZE_PX = WIDTH_PX, HEIGHT_PX
 

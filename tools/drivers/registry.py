@@ -1,22 +1,18 @@
 """What a driver module provides. Any module in this folder that does so is a `driver` of the config.
 
-So is a user's own Python file. Its keys are fixed here, so reading a config (or a recording) never runs it.
+So is a user's own Python file.
 """
 
 import importlib
 import pkgutil
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Annotated, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
-import msgspec
-from msgspec import Meta
-
-from trundle.controller.gate import Limits
-from trundle.controller.navigate.site import Ring
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.port import Port
 from trundle.tools import drivers
+from trundle.tools.drivers.keys import CameraSection, OwnCameraKeys, OwnRobotKeys, RobotSection, Section
 
 if TYPE_CHECKING:
     from trundle.sim.emulators.chassis import Chassis, Look
@@ -25,43 +21,6 @@ if TYPE_CHECKING:
 SIM = "sim"  # has no module: each job simulates its own devices
 
 PortMaker = Callable[[str, int], Port]  # from a name and a baud
-Location = Annotated[str, Meta(min_length=1, pattern="^[^\x00]*$")]
-Baud = Annotated[int, Meta(ge=300, le=4_000_000)]
-WheelBase = Annotated[float, Meta(ge=0.03, le=2.0)]
-LONGEST_STALE_S = 2.0
-StaleSeconds = Annotated[float, Meta(ge=0.1, le=LONGEST_STALE_S)]
-
-
-class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A table of the config. `port`, `source` and `map` are URLs, or paths relative to the file."""
-
-
-class RobotSection(Section, frozen=True, kw_only=True):
-    driver: str
-    stale_s: StaleSeconds = Limits.robot_stale_s
-    max_speed_m_s: Annotated[float, Meta(ge=0.05, le=2.0)] = Limits.speed_m_s
-    max_turn_rad_s: Annotated[float, Meta(ge=0.2, le=10.0)] = Limits.turn_rad_s
-
-
-class CameraSection(Section, frozen=True, kw_only=True):
-    driver: str
-    stale_s: StaleSeconds = Limits.camera_stale_s
-    ring: Ring | None = None
-
-
-class OwnRobotKeys(RobotSection, frozen=True, kw_only=True):
-    wheel_base_m: WheelBase
-    port: Location | None = None
-    baud: Baud = 115_200
-    options: dict[str, Any] = {}
-
-
-class OwnCameraKeys(CameraSection, frozen=True, kw_only=True):
-    port: Location | None = None
-    baud: Baud = 115_200
-    options: dict[str, Any] = {}
-
-
 OWN_KEYS: dict[str, type[Section]] = {"robot": OwnRobotKeys, "camera": OwnCameraKeys}
 
 

@@ -9,7 +9,8 @@ from trundle.hal.roomba.driver import Roomba
 from trundle.sim.emulators.chassis import Located
 from trundle.sim.emulators.roomba import RoombaEmulator
 from trundle.sim.emulators.roomba_body import RoombaBody
-from trundle.tools.drivers.registry import Location, PortMaker, RobotSection
+from trundle.tools.drivers.keys import Location, RobotSection
+from trundle.tools.drivers.registry import PortMaker
 
 
 class RobotKeys(RobotSection, frozen=True, kw_only=True):

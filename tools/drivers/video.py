@@ -11,10 +11,11 @@ from trundle.hal.video.marker import COLOURS, PRINTED_SIDE_M, parse_marker
 from trundle.hal.video.messages import MAX_SIDE_PX, Disc, Settings
 from trundle.hal.video.opencv import require_opencv
 from trundle.hal.video.source import parse_source
-from trundle.tools.drivers.registry import CameraSection, Location, PortMaker
+from trundle.tools.drivers.keys import CameraSection, Location
+from trundle.tools.drivers.registry import PortMaker
 
 if TYPE_CHECKING:
-    from trundle.sim.navigate.world import World
+    from trundle.sim.camera.world import CameraWorld
     from trundle.sim.video.render import Renderer
 
 EMULATED_SIZE_PX = 640, 480
@@ -42,7 +43,7 @@ def open_camera(keys: CameraKeys, make_port: PortMaker) -> VideoCamera:
     return VideoCamera(Settings(parse_source(keys.source), parse_marker(keys.marker), keys.size_px, blind))
 
 
-def emulate_video(keys: CameraKeys, world: "World", rng: Generator) -> "Renderer":
+def emulate_video(keys: CameraKeys, world: "CameraWorld", rng: Generator) -> "Renderer":
     """In place of `emulate_camera`: this camera is not on a serial wire."""
     require_opencv()
     from trundle.sim.video.render import Optics, Renderer

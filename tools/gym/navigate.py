@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.navigate import methods, steering
-from trundle.controller.navigate.actions import ALLOWED
-from trundle.controller.navigate.tracker import new_eye
+from trundle.controller.learning import steering
+from trundle.controller.learning.actions import ALLOWED
+from trundle.controller.locate.camera.pose_estimate import new_eye
+from trundle.controller.missions.navigate import methods
 from trundle.hal.errors import BadInput
 from trundle.sim.bound import Bound
+from trundle.sim.camera.world import FRAME_S
 from trundle.sim.compiler import lower
 from trundle.sim.navigate.episodes import new_bench
 from trundle.sim.navigate.scoring import OUTCOME_NAMES, SUCCESS, TIME_OUT
 from trundle.sim.navigate.stepping import BEGIN, UNDER_WAY, run_choice
-from trundle.sim.navigate.world import FRAME_S
 from trundle.tools.gym.table_env import Step, TableEnv
 from trundle.tools.navigate.practice import Stage
 from trundle.tools.store.policies import factory_policy

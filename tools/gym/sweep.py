@@ -6,9 +6,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from trundle.controller.sweep import methods
-from trundle.controller.sweep.build import OdometryName, RobotName
-from trundle.controller.sweep.parts import DONE, MODES
+from trundle.controller.missions.sweep import methods
+from trundle.controller.missions.sweep.modes import Mode
+from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.hal.errors import BadInput
 from trundle.sim.compiler import compiled, lower
 from trundle.sim.sweep.episodes import run_floor
@@ -48,8 +48,8 @@ class SweepEnv(TableEnv):
         super().reset(seed=seed)
         rng, stage = self.np_random, self._stage
         self._floor_world = lower(stage.world(stage.draw_floor(rng), rng))
-        self._sweeper = lower(methods.new_sweeper(self._blank, "frozen", stage.build(), passes=1))
-        self._sweeper.style.asks = True
+        self._sweeper = lower(methods.new_sweeper(self._blank, "frozen", stage.spec(), passes=1))
+        self._sweeper.plan.asks = True
         self._most_steps = step_limit(self._floor_world)
         state, _, terminated, truncated, info = self._advance()
         if terminated or truncated:
@@ -63,15 +63,20 @@ class SweepEnv(TableEnv):
 
     def _advance(self) -> Step:
         sweeper, world, rng = self._sweeper, self._floor_world, self.np_random
-        compiled(run_floor)(sweeper, world, math.inf, self._most_steps, np.zeros(MODES), _NO_TRACE, rng, rng)
-        plan, memory, score = sweeper.plan, sweeper.learner.memory, world.score
-        terminated = bool(plan.mode == DONE or score.fell)
+        compiled(run_floor)(
+            sweeper, world, math.inf, self._most_steps, np.zeros(len(Mode)), _NO_TRACE, rng, rng
+        )
+        plan, memory, score = sweeper.plan, sweeper.tables.learner.memory, world.score
+        terminated = bool(plan.mode == Mode.DONE or score.fell)
         over = terminated or not plan.asking
-        reward, duration = (memory.reward, memory.duration) if plan.asking else (plan.reward, plan.steps)
+        account = sweeper.tables.account
+        reward, duration = (
+            (memory.reward, memory.duration) if plan.asking else (account.reward, account.steps)
+        )
         self._state = self._state if over else int(memory.state)
-        self._allowed = None if over else sweeper.allowed
+        self._allowed = None if over else sweeper.tables.allowed
         info = {
-            "action_mask": sweeper.allowed.astype(np.int8),
+            "action_mask": sweeper.tables.allowed.astype(np.int8),
             "duration": float(duration),
             "coverage": float(score.swept / score.cells),
             "steps": float(score.steps),

@@ -12,13 +12,14 @@ import numpy as np
 
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
-from trundle.hal.interfaces import Camera, Clock, Robot, Sighting, Surroundings
+from trundle.hal.interfaces import Camera, Clock, Robot
 from trundle.hal.port import SerialPort
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.roomba import RoombaEmulator
 from trundle.sim.emulators.roomba_cycles import Homing
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import STEP_S, Emulator
+from trundle.sim.simulator import Simulator
 from trundle.sim.video.stream import Stream
 from trundle.tools.bringup.emulate import emulators, refuse_node
 from trundle.tools.config import REMOTE, Config
@@ -26,7 +27,7 @@ from trundle.tools.config_file import load_config, parse_config
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.hil.catalogue import Backend
-from trundle.tools.missions import Rig, wiring
+from trundle.tools.missions import wiring
 from trundle.tools.running.devices import open_devices
 
 
@@ -57,29 +58,6 @@ class Cable:
         self.plug_in()
 
 
-class World:
-    """A job's rig, in which a test can set what the sensors feel."""
-
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
-        self.felt: dict[str, Any] = {}  # fields of Surroundings
-
-    def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
-        return self._rig.move(speed_m_s, turn_rad_s, elapsed_s)
-
-    def feel(self) -> Surroundings:
-        return self._rig.feel()._replace(**self.felt) if self.felt else self._rig.feel()
-
-    def look(self) -> Sighting | None:
-        return self._rig.look()
-
-    def truth(self) -> dict[str, Any]:
-        return self._rig.truth()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._rig, name)
-
-
 class Devices(NamedTuple):
     config: Config
     robot: Robot
@@ -87,7 +65,7 @@ class Devices(NamedTuple):
     clock: Clock
     real_time: bool
     cables: dict[str, Cable]  # by their sections of the config
-    world: World | None
+    world: Simulator | None
 
 
 class _ServingClock:
@@ -140,7 +118,7 @@ def connect(backend: Backend, real_time: bool) -> Iterator[Devices]:
     with contextlib.ExitStack() as stack:
         if backend.kind == "emulated":
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-")))
-            world = World(wiring(config.job).emulated_rig(config, rng))
+            world = wiring(config.job).emulated_rig(config, rng)
             for section in emulators(config, world):
                 cables[section] = Cable(
                     functools.partial(_emulator, config, world, section), folder / section
@@ -150,7 +128,8 @@ def connect(backend: Backend, real_time: bool) -> Iterator[Devices]:
                 config = config._replace(**{section: keys})
             servers: list[Terminal | Stream] = [cable.terminal for cable in cables.values()]
             if isinstance(config.camera, video.CameraKeys):
-                stream = stack.enter_context(contextlib.closing(_film(config.camera, world.world, rng)))
+                assert world.camera
+                stream = stack.enter_context(contextlib.closing(_film(config.camera, world.camera, rng)))
                 servers.append(stream)
                 config = config._replace(camera=msgspec.structs.replace(config.camera, source=stream.url))
             assert len(servers) == 1 + bool(config.camera), "no real device may be opened"
@@ -166,7 +145,7 @@ def _film(keys: video.CameraKeys, floor: Any, rng: np.random.Generator) -> Strea
     return Stream(lambda: renderer.jpeg(floor.body))
 
 
-def _emulator(config: Config, world: World, section: str) -> Emulator:
+def _emulator(config: Config, world: Simulator, section: str) -> Emulator:
     device = emulators(config, world)[section]
     if isinstance(device, RoombaEmulator):  # it would begin on its dock, and tests begin on open floor
         device.body.homing = Homing(device.body.pose._replace(x_m=device.body.pose.x_m + 100.0))

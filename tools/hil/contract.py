@@ -7,7 +7,7 @@ import math
 
 import pytest
 
-from trundle.controller.states import State
+from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP
 from trundle.tools.hil.robot import RobotUnderTest
 from trundle.tools.hil.witnesses import Moved

@@ -1,12 +1,8 @@
-"""The job that a test steers. Like any job it only asks, and the motion gate decides."""
+"""The mission that a test steers. Like any mission it only asks, and the motion gate decides."""
 
-from typing import Any, NoReturn
-
-from trundle.controller.gate import NO_COMMAND
-from trundle.controller.job import Progress, Senses
-from trundle.controller.loop import TICK_S
-from trundle.controller.orders import Order
-from trundle.controller.store.policy import Policy
+from trundle.controller.command import NO_COMMAND
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.hal.interfaces import Drive, Surroundings
 
 MAX_AHEAD_M = 0.5  # in one test
@@ -14,14 +10,14 @@ MAX_BACK_M = 0.1  # there are no sensors at the rear
 _SLACK_M = 0.005
 
 
-class Puppet:
+class Puppet(Mission):
     """Its hazard filter counts the distance that was ordered, which needs no sensor to work."""
 
+    name = "test"
     by_touch = True  # so that it hears of a bump at once, and fails the test
-    updates = queued = 0
 
     def __init__(self) -> None:
-        self.command = NO_COMMAND
+        self.command = NO_COMMAND  # stays when the work ends, so that tests can see the gate hold it back
         self._around = Surroundings()
         self._ahead_m = 0.0
         self._trail_m = 0.0  # of floor just driven, straight behind
@@ -47,24 +43,3 @@ class Puppet:
         elif drive.speed_m_s > 0 and self._ahead_m > MAX_AHEAD_M:
             return f"A test may drive at most {MAX_AHEAD_M} m. Split it up."
         return None
-
-    def check(self, order: Order) -> None:
-        """It can always start."""
-
-    def accept(self, order: Order) -> None:
-        """The command is set directly."""
-
-    def interrupt(self) -> None:
-        """The command stays, so that tests can see the gate hold it back."""
-
-    def abandon(self) -> None:
-        """As for `interrupt`."""
-
-    def adopt(self, policy: Policy) -> None:
-        """It has no use for one."""
-
-    def snapshot(self) -> NoReturn:
-        raise TypeError("A test learns nothing that could be saved.")
-
-    def status(self) -> dict[str, Any]:
-        return {}

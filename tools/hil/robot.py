@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 import pytest
 
-from trundle.controller.core import Controller
-from trundle.controller.gate import NO_COMMAND, Command
-from trundle.controller.loop import Loop
-from trundle.controller.orders import Order, Verb
-from trundle.controller.states import State
+from trundle.controller.command import NO_COMMAND, Command
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import Order, Reset, Start, Stop
+from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP, Drive, Frame, Robot, RobotReading
 from trundle.tools.hil.backends import Cable, Devices
 from trundle.tools.hil.catalogue import Backend
@@ -98,11 +98,11 @@ class RobotUnderTest:
         if self.reading.docked:
             self._fail("The robot is on its dock. Put it on open floor.")
         self._puppet.command = Command(Drive(speed_m_s, turn_rad_s, brushes), SOURCE, self.now_s + for_s)
-        if refusal := self._tick("start"):
+        if refusal := self._tick(Start):
             self._fail(refusal)
 
     def stop(self) -> None:
-        self._tick("stop")
+        self._tick(Stop)
 
     def wait(self, seconds: float) -> None:
         end_s = self.now_s + seconds
@@ -138,7 +138,7 @@ class RobotUnderTest:
             cause = self._controller.fault or cause
             if self.now_s - began_s > BOOT_LIMIT_S:
                 self._fail(f"The robot is not ready after {BOOT_LIMIT_S:g} s. {cause}")
-            self._tick("reset" if self._controller.fault else None)
+            self._tick(Reset if self._controller.fault else None)
             if self.state is not State.IDLE:
                 idle_from_s = self.now_s
         self._fault_expected, self._booted = False, True
@@ -195,10 +195,10 @@ class RobotUnderTest:
         self.reset()
         self.assert_stopped()
 
-    def _tick(self, verb: Verb | None = None) -> str | None:
+    def _tick(self, order: type[Order] | None = None) -> str | None:
         __tracebackhide__ = True
         was_running = self.state is State.RUNNING
-        inputs, outputs = self._loop.step([Order(verb, SOURCE)] if verb else [])
+        inputs, outputs = self._loop.step([order(SOURCE)] if order else [])
         self.applied = outputs.drive
         self._witnesses.hear(inputs.robot, inputs.frame)
         if (
@@ -207,7 +207,7 @@ class RobotUnderTest:
             self._fail("Stopped by the robot's button.")
         if self._controller.fault and not self._fault_expected:
             self._fail(self._controller.fault)
-        return outputs.refusals[-1] if verb else None
+        return outputs.refusals[-1] if order else None
 
     def _fail(self, message: str) -> NoReturn:
         __tracebackhide__ = True

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from trundle.controller.orders import Order
+from trundle.controller.core.orders import AskStatus
 from trundle.hal.clock import MonotonicClock
 from trundle.sim.emulators.arduino import ArduinoEmulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.network.bus import Spoilt
 from trundle.tools.drivers import arduino_bridge, pixy2
-from trundle.tools.navigate.rig import OpenFloor
+from trundle.tools.navigate.rig import open_floor
 from trundle.tools.running import channel
 
 PATIENCE_S = 90.0
@@ -36,7 +36,7 @@ class Lab:
         self.folder = folder
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         keys = pixy2.CameraKeys(driver="pixy2", port="-")
-        self.floor = OpenFloor(keys, np.random.default_rng(0))
+        self.floor = open_floor(keys, np.random.default_rng(0))
         board = arduino_bridge.RobotKeys(port="-", **ROBOT)
         self.board: ArduinoEmulator = arduino_bridge.emulate_robot(board, self.floor)
         self._terminals = {"robot": Terminal(self.board)}
@@ -76,7 +76,7 @@ class Lab:
 
     def status(self, name: str = "robot") -> dict[str, Any]:
         try:
-            return channel.send(self.config(name), Order("status", "the lab")).status
+            return channel.send(self.config(name), AskStatus("the lab")).status
         except channel.NoAnswer:
             return {}
 

@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.loop import TICK_S, Loop
-from trundle.controller.orders import Order
-from trundle.controller.states import State
+from trundle.controller.core.loop import TICK_S, Loop
+from trundle.controller.core.orders import Order
+from trundle.controller.core.states import State
 from trundle.controller.store.policy import Policy
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
 from trundle.tools.assembly import make_controller
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config_file import parse_config
-from trundle.tools.missions import wiring
+from trundle.tools.missions import order_kinds, wiring
 from trundle.tools.running.devices import open_devices
+
+
+def order_of(verb: str, point_px: tuple[float, float] | None = None) -> Order:
+    kind: Any = order_kinds()[verb]
+    order: Order = kind("the test", point_px) if point_px else kind("the test")
+    return order
 
 
 class Wired:
@@ -36,15 +42,15 @@ class Wired:
         self.stack.close()
         devices = open_devices(self.config, self._rng, lambda path, baud: self.ports[Path(path).name])
         self.controller = make_controller(self.config, policy, site, int(self._rng.integers(2**63)))
-        self.job: Any = self.controller.job
+        self.job: Any = self.controller.mission
         self.loop = Loop(self.controller, *self.stack.enter_context(devices), self.clock)
 
     def step(self, *orders: Order) -> list[str | None]:
         """Returns their refusals."""
         return self.loop.step(orders)[1].refusals
 
-    def order(self, verb: Any, point_px: tuple[float, float] | None = None) -> str | None:
-        return self.step(Order(verb, "the test", point_px))[-1]
+    def order(self, verb: str, point_px: tuple[float, float] | None = None) -> str | None:
+        return self.step(order_of(verb, point_px))[-1]
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / TICK_S)):

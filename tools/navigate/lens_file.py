@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from trundle.controller.navigate.view import View, clearance_px
+from trundle.controller.locate.camera.view import View, clearance_px
 from trundle.hal.errors import BadInput
 from trundle.sim.body import Body
-from trundle.sim.navigate.lens import WIDEST_DEG, from_table
-from trundle.sim.navigate.world import Conditions, World
+from trundle.sim.camera.lens import WIDEST_DEG, from_table
+from trundle.sim.camera.world import CameraWorld, Conditions
 from trundle.tools.files import read_text
 from trundle.tools.strict import convert
 
@@ -34,7 +34,7 @@ class _LensFile(msgspec.Struct):
     table: Annotated[list[tuple[Pixels, Annotated[float, Meta(ge=0, lt=180)]]], Meta(min_length=2)]
 
 
-def load_lens(path: Path, height_m: float) -> World:
+def load_lens(path: Path, height_m: float) -> CameraWorld:
     try:
         data = json.loads(read_text(path))  # whose errors give the line
     except (ValueError, RecursionError) as error:
@@ -53,4 +53,4 @@ def load_lens(path: Path, height_m: float) -> World:
         raise BadInput(
             f"{path}: too little floor is inside both the frame and the ring. Check its radii and centre."
         )
-    return World(view, from_table(radii_px, angles_deg, height_m), Body(), Conditions())
+    return CameraWorld(view, from_table(radii_px, angles_deg, height_m), Body(), Conditions())

@@ -10,21 +10,21 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from trundle.controller.navigate.actions import FAST_M_S
-from trundle.controller.navigate.paper import ZONE_EDGES_UNITS
-from trundle.controller.navigate.view import TOLERANCE_UNITS
+from trundle.controller.learning.actions import FAST_M_S
+from trundle.controller.learning.paper import ZONE_EDGES_UNITS
+from trundle.controller.locate.camera.view import TOLERANCE_UNITS
+from trundle.sim.camera.lens import project
+from trundle.sim.camera.world import CameraWorld
 from trundle.sim.navigate import evaluation
 from trundle.sim.navigate.episodes import OUTCOME, REACHED_S
-from trundle.sim.navigate.lens import project
 from trundle.sim.navigate.scoring import OUTCOME_NAMES, SUCCESS
-from trundle.sim.navigate.world import World
 from trundle.tools.plots import save_png
 
 COLUMNS = 3
 ARROWS = 8  # along each path
 
 
-def plot_paths(path: Path, world: World, marked: evaluation.Marked, title: str) -> None:
+def plot_paths(path: Path, world: CameraWorld, marked: evaluation.Marked, title: str) -> None:
     columns, rows = min(COLUMNS, len(marked.paths)), math.ceil(len(marked.paths) / COLUMNS)
     figure = Figure((3.6 * columns + 1.4, 3.5 * rows + 0.5), layout="constrained")
     figure.suptitle(title, parse_math=False)
@@ -52,7 +52,7 @@ def plot_curve(path: Path, curve: list[dict[str, Any]]) -> None:
     save_png(figure, path)
 
 
-def _draw_view(axes: Axes, world: World) -> None:
+def _draw_view(axes: Axes, world: CameraWorld) -> None:
     view = world.fov
     centre = view.centre_x_px, view.centre_y_px
     axes.set_facecolor("0.2")
@@ -67,7 +67,7 @@ def _draw_view(axes: Axes, world: World) -> None:
 
 
 def _draw_path(
-    axes: Axes, world: World, trail: evaluation.Path, target_px: tuple[float, float]
+    axes: Axes, world: CameraWorld, trail: evaluation.Path, target_px: tuple[float, float]
 ) -> LineCollection:
     points = np.array([project(world.lens, world.fov, x, y) for x, y, _, _ in trail])
     line = LineCollection(

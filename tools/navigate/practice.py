@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.navigate import methods
-from trundle.controller.navigate.methods import JOB, METHODS
-from trundle.controller.navigate.view import clearance_px
+from trundle.controller.locate.camera.view import clearance_px
+from trundle.controller.missions.navigate import methods
+from trundle.controller.missions.navigate.methods import JOB, METHODS
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
+from trundle.sim.camera.lens import WIDEST_DEG, farthest_deg, tilted
+from trundle.sim.camera.world import REFERENCE_HEIGHT_M, CameraWorld, idealised, reference
 from trundle.sim.navigate import training
 from trundle.sim.navigate.episodes import STEPS
 from trundle.sim.navigate.evaluation import Exam, evaluate
-from trundle.sim.navigate.lens import WIDEST_DEG, farthest_deg, tilted
 from trundle.sim.navigate.results import Results, summarise
 from trundle.sim.navigate.runtime_level import evaluate_runtime
 from trundle.sim.navigate.tasks import ANY_TARGET
-from trundle.sim.navigate.world import REFERENCE_HEIGHT_M, World, idealised, reference
 from trundle.tools.files import check_writable, write_trace
 from trundle.tools.navigate.lens_file import load_lens
 from trundle.tools.progress import progress_bar
@@ -40,7 +40,7 @@ class Stage:
     pull_rad_m: float = 0.0
     lag_s: float | None = None
 
-    def world(self, method: str) -> World:
+    def world(self, method: str) -> CameraWorld:
         height_m = self.height_m or REFERENCE_HEIGHT_M
         world = load_lens(self.lens, height_m) if self.lens else reference(height_m)
         if self.tilt_deg:

@@ -6,18 +6,19 @@ import msgspec
 from msgspec import Meta
 from numpy.random import Generator
 
-from trundle.controller.navigate import methods
-from trundle.controller.navigate.job import SITE_KEY, Navigate
-from trundle.controller.navigate.methods import JOB
-from trundle.controller.navigate.obstacles import MAX_CORNERS
-from trundle.controller.navigate.site import Mounting
-from trundle.controller.orders import Pixel
+from trundle.controller.missions.navigate import methods
+from trundle.controller.missions.navigate.methods import JOB
+from trundle.controller.missions.navigate.mission import SITE_KEY, Navigate
+from trundle.controller.missions.navigate.orders import Pixel
 from trundle.controller.store.policy import Policy
+from trundle.controller.world.camera.obstacles import MAX_CORNERS
+from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import Camera, Robot
+from trundle.sim.simulator import Simulator
 from trundle.tools import missions
 from trundle.tools.config import Config
-from trundle.tools.drivers.registry import SIM, Section
-from trundle.tools.missions import Rig
+from trundle.tools.drivers.keys import Section
+from trundle.tools.drivers.registry import SIM
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
 
@@ -74,8 +75,8 @@ class Wiring(missions.Wiring):
         assert config.camera
         return under_mirror(config.camera.ring, rng)
 
-    def emulated_rig(self, config: Config, rng: Generator) -> Rig:
-        from trundle.tools.navigate.rig import OpenFloor
+    def emulated_rig(self, config: Config, rng: Generator) -> Simulator:
+        from trundle.tools.navigate.rig import open_floor
 
         assert config.camera
-        return OpenFloor(config.camera, rng)
+        return open_floor(config.camera, rng)

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from trundle.controller.navigate.methods import JOB
+from trundle.controller.missions.navigate.methods import JOB
 from trundle.sim.network.building import Building
-from trundle.sim.network.site import Site, Trip, summarise
+from trundle.sim.network.installation import Installation, Trip, summarise
 from trundle.tools.files import check_writable
 from trundle.tools.plots import save_png
 from trundle.tools.store.policies import factory_policy
@@ -22,7 +22,7 @@ TRIPS = 3
 def demo(picture: Path, seed: int) -> dict[str, Any]:
     check_writable(picture)
     rng = np.random.default_rng(seed)
-    site = Site(Building(CAMERAS, rng), factory_policy(JOB), rng)
+    site = Installation(Building(CAMERAS, rng), factory_policy(JOB), rng)
     survey, trips = site.survey(), []
     for _ in range(TRIPS):
         room = max(site.building.rooms, key=lambda it: abs(it.centre - site.at) * rng.uniform(0.6, 1.0))
@@ -32,7 +32,7 @@ def demo(picture: Path, seed: int) -> dict[str, Any]:
     return report | {"picture": str(picture)}
 
 
-def _draw(site: Site, survey: Trip, trips: list[Trip], picture: Path) -> None:
+def _draw(site: Installation, survey: Trip, trips: list[Trip], picture: Path) -> None:
     figure = Figure((11, 5), layout="constrained")
     axes = figure.add_subplot(aspect="equal", xlabel="metres")
     axes.set_title("Simulated trips, in the colour of the camera in control (grey: the survey)")

@@ -5,7 +5,14 @@ import secrets
 import time
 from collections.abc import Iterator
 
-from trundle.controller.network.messages import ROBOT, Hello, Table, agent_address, decode, encode
+from trundle.controller.missions.network.messages import (
+    ROBOT,
+    Hello,
+    PolicyCopy,
+    agent_address,
+    decode,
+    encode,
+)
 from trundle.controller.store.policy import Policy, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.hal.network import Network
@@ -20,7 +27,7 @@ RESEND_S = 2.0
 
 def flash_agents(keys: NetworkSection, policy: Policy, names: list[str]) -> dict[str, bool]:
     """For each agent named, or for all: does it report the policy in use?"""
-    table = Table(secrets.randbits(48) + 1, encode_policy(policy))
+    table = PolicyCopy(secrets.randbits(48) + 1, encode_policy(policy))
     with contextlib.closing(connect(keys, [ROBOT])) as network:
         deadline_s = time.monotonic() + CONNECT_S
         while not network.connected and time.monotonic() < deadline_s:

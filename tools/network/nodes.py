@@ -7,12 +7,12 @@ from typing import Any
 
 from numpy.random import Generator
 
-from trundle.controller.navigate.job import SITE_KEY
-from trundle.controller.navigate.methods import JOB
-from trundle.controller.network.agent import Agent
-from trundle.controller.network.dispatcher import Dispatcher
-from trundle.controller.network.messages import EVERYONE, ROBOT, agent_address
-from trundle.controller.network.node import Node
+from trundle.controller.missions.navigate.methods import JOB
+from trundle.controller.missions.navigate.mission import SITE_KEY
+from trundle.controller.missions.network.agent import Agent
+from trundle.controller.missions.network.dispatcher import Dispatcher
+from trundle.controller.missions.network.messages import EVERYONE, ROBOT, agent_address
+from trundle.controller.missions.network.node import Node
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.hal.zenoh_network import Credentials, ZenohNetwork

@@ -1,36 +1,28 @@
 """A copy of a whole controller in mid-run, so that a recording can begin there.
 
 It is data only. Restoring it sets fields, and names nothing but the classes and functions of the controller
-layer, which has no I/O. So it needs no help from a job. In a later release, a field that its class has lost
-is dropped, and one that it has gained takes its default: in a plain class, that is the class's attribute.
+layer, which has no I/O. So it needs no help from a mission. Only the code that made one can restore it.
 """
 
-import dataclasses
 import enum
 import functools
 import importlib
 import types
-import typing
 import zlib
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from trundle.controller.core import Controller
-from trundle.controller.states import State, StateMachine
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.states import State, StateMachine
 
 MAX_BYTES = 512 * 1024 * 1024
 _HOMES = ("trundle.controller.", "trundle.hal.interfaces", "trundle.hal.odometer", "trundle.hal.wheels")
 _SCALARS = {types.NoneType, bool, float, str, bytes}
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}
-
-
-class Restored(NamedTuple):
-    controller: Controller
-    changes: list[str]  # to its classes' declared fields, since the checkpoint was made
 
 
 def capture(controller: Controller) -> Any:
@@ -42,13 +34,12 @@ def pack(captured: Any) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(captured, enc_hook=_Later.node), 1)
 
 
-def restore(packed: bytes) -> Restored:
+def restore(packed: bytes) -> Controller:
     nodes = msgspec.msgpack.decode(zlib.decompressobj().decompress(packed, MAX_BYTES))
-    changes: set[str] = set()
-    controller = _Reader(changes).value(nodes)
+    controller = _Reader().value(nodes)
     if not isinstance(controller, Controller):
         raise TypeError("it is no controller")
-    return Restored(controller, sorted(changes))
+    return controller
 
 
 class _Later:
@@ -123,8 +114,7 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, changes: set[str]) -> None:
-        self._changes = changes
+    def __init__(self) -> None:
         self._met: dict[int, Any] = {}
 
     def value(self, node: Any) -> Any:
@@ -164,57 +154,24 @@ class _Reader:
                 return _find(name)
             case ["member", name, member]:
                 return _find(name)[member]
-            case ["record", name, items]:  # Trundle 0.1.0 left out the names of a NamedTuple's fields
-                kind = _find(name)
-                if len(items) > len(kind._fields):
-                    raise TypeError(f"{kind.__name__} has lost a field")
-                return self._record(kind, kind._fields, dict(zip(kind._fields, items, strict=False)))
-            case ["struct", name, fields] if (declared := _record_fields(_find(name))) is not None:
-                return self._record(_find(name), declared, fields)
+            case ["struct", name, fields] if _record_fields(kind := _find(name)) is not None:
+                return kind(**{field: self.value(node) for field, node in fields.items()})
             case ["apart", node]:  # with numbers of its own
-                return _Reader(self._changes).value(node)
+                return _Reader().value(node)
             case ["object", name, fields]:
                 return self._object(number, _find(name), fields)
         raise ValueError(f"unknown kind {parts[0]!r}")
 
-    def _record(self, kind: Any, declared: tuple[str, ...], nodes: dict[str, Any]) -> Any:
-        values = self._fitted(kind, declared, nodes)
-        for name in set(declared) - values.keys():
-            if dataclasses.is_dataclass(part := typing.get_type_hints(kind)[name]) and callable(part):
-                values[name] = part()  # as a field's default, it would be shared
-        return kind(**values)
-
     def _object(self, number: int, kind: Any, nodes: dict[str, Any]) -> Any:
         self._met[number] = made = object.__new__(kind)  # its fields may lead back to it
-        if dataclasses.is_dataclass(made):
-            declared = dataclasses.fields(made)
-            values = self._fitted(kind, tuple(field.name for field in declared), nodes)
-            values |= {field.name: _default(kind, field) for field in declared if field.name not in values}
-        else:
-            values = {name: self.value(node) for name, node in nodes.items()}
-        for name, value in values.items():
-            object.__setattr__(made, name, value)
+        for name, node in nodes.items():
+            object.__setattr__(made, name, self.value(node))
         return made
-
-    def _fitted(self, kind: Any, declared: tuple[str, ...], nodes: dict[str, Any]) -> dict[str, Any]:
-        """Lost fields are read too, since they may hold something that is shared."""
-        values = {name: self.value(node) for name, node in nodes.items()}
-        for name in values.keys() ^ declared:
-            self._changes.add(f"{kind.__name__} has {'lost' if name in values else 'gained'} {name}")
-        return {name: value for name, value in values.items() if name in declared}
 
 
 def _record_fields(kind: Any) -> tuple[str, ...] | None:
     """Of a NamedTuple or a Struct. These are made whole, and cannot be filled in."""
     return getattr(kind, "_fields" if issubclass(kind, tuple) else "__struct_fields__", None)
-
-
-def _default(kind: Any, field: "dataclasses.Field[Any]") -> Any:
-    if field.default_factory is not dataclasses.MISSING:
-        return field.default_factory()
-    if field.default is dataclasses.MISSING:
-        raise TypeError(f"{kind.__name__} has gained {field.name}, which has no default")
-    return field.default
 
 
 def _numeric(dtype: str) -> np.dtype[Any]:

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from trundle.controller.core import Inputs
+from trundle.controller.core.controller import Inputs
+from trundle.controller.core.orders import Order
 from trundle.hal.interfaces import Drive
+from trundle.tools.missions import order_kinds
 
 VERSION = 1
 
@@ -49,7 +51,7 @@ class Adopted(NamedTuple):
     policy: bytes
 
 
-class Table(NamedTuple):
+class TableHash(NamedTuple):
     sha256: str
 
 
@@ -70,8 +72,15 @@ class _Outline(msgspec.Struct):
     crash: str | None = None
 
 
-Message = Start | Checkpoint | Tick | Adopted | Table | Crash
-TOPICS: dict[Any, str] = {kind: f"/{kind.__name__.lower()}" for kind in typing.get_args(Message)}
+Message = Start | Checkpoint | Tick | Adopted | TableHash | Crash
+TOPICS: dict[Any, str] = {
+    Start: "/start",
+    Checkpoint: "/checkpoint",
+    Tick: "/tick",
+    Adopted: "/adopted",
+    TableHash: "/table",
+    Crash: "/crash",
+}
 _KINDS = {topic: kind for kind, topic in TOPICS.items()}
 _OUTLINE = msgspec.json.Decoder(_Outline)
 
@@ -99,8 +108,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         items = [_plain(item) for item in value]
         return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items
-    if isinstance(value, msgspec.Struct):
-        return _plain(msgspec.structs.asdict(value))
+    if isinstance(value, Order):
+        return _plain({"verb": value.verb()} | msgspec.structs.asdict(value))
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
@@ -120,7 +129,9 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
     if origin in (tuple, list, Sequence):
         build, container = _builder(parts[0]), list if origin is list else tuple
         return lambda value: container(map(build, value))
-    if hasattr(kind, "_fields") or hasattr(kind, "__struct_fields__"):
+    if kind is Order:
+        return _order
+    if hasattr(kind, "_fields"):
         fields = {name: _builder(hint) for name, hint in typing.get_type_hints(kind).items()}
         return lambda value: kind(**{key: fields[key](item) for key, item in value.items() if key in fields})
     if kind is float:
@@ -128,3 +139,11 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
     if kind in (bytes, str):
         return lambda value: msgspec.convert(value, kind)
     return lambda value: value
+
+
+def _order(fields: dict[str, Any]) -> Order:
+    """Until 0.2.0, an order was written with the fields of every other order too."""
+    kind = order_kinds()[fields["verb"]]
+    return msgspec.convert(
+        {key: fields[key] for key in fields.keys() & kind.__struct_fields__}, kind, strict=False
+    )

@@ -14,12 +14,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from trundle.controller.core import Controller, Inputs, Outputs
+from trundle.controller.core.controller import Controller, Inputs, Outputs
 from trundle.controller.store.policy import Policy, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.tools.recording import checkpoint
 from trundle.tools.recording.file import Writer, check_destination
-from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, Table, Tick
+from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, TableHash, Tick
 from trundle.tools.recording.secrets import Secrets
 
 CHECKPOINT_EVERY_TICKS = 500  # a fault leaves one to two such stretches: 10 to 20 s
@@ -75,7 +75,7 @@ class Recorder:
     def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
         controller = self._controller
         fault, self._fault = controller.fault if controller.fault != self._fault else None, controller.fault
-        outcome = controller.state, outputs.progress.command.drive, outputs.drive, controller.job.updates
+        outcome = controller.state, outputs.progress.command.drive, outputs.drive, controller.mission.updates
         self._add_tick(inputs, *outcome, fault=fault and self._secrets.hide(fault))
         if fault:
             self._leave_last_seconds(self._table())
@@ -123,8 +123,8 @@ class Recorder:
         self._ticks += 1
 
     def _table(self) -> Future[Message]:
-        policy, _ = self._controller.job.snapshot()
-        return self._worker.submit(lambda: Table(policy.table_sha256()))
+        policy, _ = self._controller.mission.snapshot()
+        return self._worker.submit(lambda: TableHash(policy.table_sha256()))
 
     def _checkpoint(self) -> None:
         controller = copy.copy(self._controller)

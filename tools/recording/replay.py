@@ -5,7 +5,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from trundle.controller.core import Controller
+from trundle.controller.core.controller import Controller
 from trundle.controller.store.policy import decode_policy
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Drive
@@ -15,10 +15,8 @@ from trundle.tools.files import naming
 from trundle.tools.progress import progress_bar
 from trundle.tools.recording import checkpoint
 from trundle.tools.recording.file import Reader
-from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, Table, Tick, skim
+from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, TableHash, Tick, skim
 from trundle.tools.store.policies import usable
-
-MOST_CHANGES = 3  # that a message names
 
 
 class _Unfit(Exception):
@@ -33,10 +31,8 @@ def replay(path: Path) -> Ending:
         reader, story = Reader(path, show_progress), _Story()
         messages = map(story.note, reader)
         player = None
-        changes: list[str] = []
         try:
-            controller, changes = _controller(next(messages, None), reader, path)
-            player = _Player(controller)
+            player = _Player(_controller(next(messages, None), reader, path))
             difference = next(filter(None, map(player.play, messages)), None)
         except _Unfit as error:
             difference = f"the controller before it cannot be restored ({error})."
@@ -59,31 +55,30 @@ def replay(path: Path) -> Ending:
         "complete": reader.complete and not difference,
         "release": reader.release,
     }
-    return Ending(
-        report, difference and f"{path}: tick {number} differs: {difference} {_why(reader, changes)}"
-    )
+    return Ending(report, difference and f"{path}: tick {number} differs: {difference} {_why(reader)}")
 
 
-def _why(reader: Reader, changes: list[str]) -> str:
+def _why(reader: Reader) -> str:
     if reader.same_controller:
         return "The controller's code is the same, so suspect another processor or maths library."
-    named = f" ({', '.join(changes[:MOST_CHANGES])})" if changes else ""
     return (
-        f"The controller has changed since Trundle {reader.release} recorded it{named}. "
+        f"The controller has changed since Trundle {reader.release} recorded it. "
         "Replay it with the Trundle that did."
     )
 
 
-def _controller(first: Message | None, reader: Reader, path: Path) -> checkpoint.Restored:
+def _controller(first: Message | None, reader: Reader, path: Path) -> Controller:
     try:
         if isinstance(first, Start):
             config = parse_config(first.config, path)
             with naming(path):
                 policy = usable(decode_policy(first.policy), config.job)
-            return checkpoint.Restored(make_controller(config, policy, first.site, int(first.seed, 16)), [])
+            return make_controller(config, policy, first.site, int(first.seed, 16))
         if isinstance(first, Checkpoint) and first.controller:
+            if not reader.same_controller:
+                raise _Unfit("it begins in the middle of a run")
             return checkpoint.restore(first.controller)
-    except BadInput:
+    except (BadInput, _Unfit):
         raise
     except Exception as error:
         if not reader.same_controller:
@@ -127,9 +122,9 @@ class _Player:
                 case Tick():
                     return self._tick(message)
                 case Adopted():
-                    self._controller.job.adopt(decode_policy(message.policy))
-                case Table():
-                    self.table_sha256 = self._controller.job.snapshot()[0].table_sha256()
+                    self._controller.mission.adopt(decode_policy(message.policy))
+                case TableHash():
+                    self.table_sha256 = self._controller.mission.snapshot()[0].table_sha256()
                     return _differ("the table after it", message.sha256, self.table_sha256)
         except Exception as error:  # noqa: BLE001 - it may be the very bug that was recorded
             if not (isinstance(message, Tick) and type(error).__name__ in (message.crash or "")):
@@ -144,7 +139,7 @@ class _Player:
         return (
             _differ("the command", tick.drive, drive)
             or _differ("the state", tick.state, self._controller.state.value)
-            or _differ("the count of updates", tick.updates, self._controller.job.updates)
+            or _differ("the count of updates", tick.updates, self._controller.mission.updates)
         )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-from trundle.controller.core import Controller
-from trundle.controller.orders import HALTS, MAY_BE_MOVING, SITE_VERBS, Answer, Order
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.orders import HALTS, MAY_BE_MOVING, Answer, Order
 from trundle.tools.running.channel import EVIDENCE_S
 
 NOT_STOPPED = f"It was told to stop, but its readings do not show that it has. {MAY_BE_MOVING}"
@@ -29,13 +29,15 @@ class Answers:
     def pending(self) -> bool:
         return bool(self._awaited)
 
-    def owe(self, order: Order, refusal: str | None, answer: Future[Answer], now_s: float) -> None:
-        if refusal is None and order.verb in HALTS:
+    def owe(
+        self, order: Order, refusal: str | None, work: int | None, answer: Future[Answer], now_s: float
+    ) -> None:
+        if refusal is None and isinstance(order, HALTS):
             self._awaited.append(_Awaited(answer, now_s + EVIDENCE_S, None))
-        elif refusal is None and order.verb in SITE_VERBS and not order.camera:
+        elif refusal is None and order.saves:
             self._awaited.append(_Awaited(answer, now_s + EVIDENCE_S, self._save_site(now_s)))
         else:
-            answer.set_result(Answer(refusal, self._status()))
+            answer.set_result(Answer(refusal, self._status(), work=work))
 
     def give(self, now_s: float) -> None:
         for it in self._awaited:

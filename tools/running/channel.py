@@ -1,7 +1,9 @@
 """The local socket on which a running controller takes orders: a line of JSON each way."""
 
 import contextlib
+import functools
 import hashlib
+import operator
 import os
 import socket
 import socketserver
@@ -16,8 +18,9 @@ from typing import Any
 
 import msgspec
 
-from trundle.controller.orders import HALTS, MAY_BE_MOVING, Answer, Order
+from trundle.controller.core.orders import HALTS, MAY_BE_MOVING, Answer, Order
 from trundle.hal.errors import BadInput
+from trundle.tools.missions import order_kinds
 
 MAX_ORDER_BYTES = 4096
 EVIDENCE_S = 2.0  # for a robot to come to rest, or a save to be written
@@ -87,7 +90,7 @@ def listen(config_path: Path, queue: OrderQueue) -> Iterator[None]:
 def send(config_path: Path, order: Order) -> Answer:
     """Returns once the order has had its effect. Raises NoAnswer unless there is evidence of that."""
     order = msgspec.structs.replace(order, expires_s=time.monotonic() + ORDER_TTL_S)
-    halt = order.verb in HALTS
+    halt = isinstance(order, HALTS)
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(PATIENCE_S)
         try:
@@ -109,7 +112,7 @@ def send(config_path: Path, order: Order) -> Answer:
 
 def _answer(line: bytes, queue: OrderQueue) -> Answer:
     try:
-        order = msgspec.json.decode(line, type=Order)
+        order = msgspec.json.decode(line, type=functools.reduce(operator.or_, order_kinds().values()))
     except (ValueError, RecursionError) as error:
         return Answer(f"That is not an order: {error}.", {})
     answer: Future[Answer] = Future()

@@ -9,14 +9,8 @@ from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.port import SerialPort
 from trundle.tools.config import Config
-from trundle.tools.drivers.registry import (
-    SIM,
-    CameraSection,
-    PortMaker,
-    camera_driver,
-    is_simulated,
-    robot_driver,
-)
+from trundle.tools.drivers.keys import CameraSection
+from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, is_simulated, robot_driver
 from trundle.tools.missions import wiring
 
 

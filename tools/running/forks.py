@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from trundle.controller.orders import Order
+from trundle.controller.core.orders import Order
 from trundle.tools.running.run import run
 
 FORK = multiprocessing.get_context("fork")

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any
 
-from trundle.controller.core import Inputs
+from trundle.controller.core.controller import Inputs
 from trundle.tools.config import REMOTE, Config
 
 RATE_OVER_S = 2.0

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-from trundle.controller.core import Controller, Inputs, Outputs
-from trundle.controller.loop import Loop
-from trundle.controller.orders import MAY_BE_MOVING, Order
-from trundle.controller.states import BUSY, State
+from trundle.controller.core.controller import Controller, Inputs, Outputs
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import MAY_BE_MOVING, Order, ShutDown
+from trundle.controller.core.states import BUSY, State
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
 from trundle.hal.guardian import FREEZE_S
@@ -69,7 +69,7 @@ def run(
     queue: OrderQueue = OrderQueue()
     with contextlib.ExitStack() as stack:
         stack.enter_context(background_log())
-        stack.enter_context(on_ending_signal(lambda name: queue.append((Order("shut_down", name), None))))
+        stack.enter_context(on_ending_signal(lambda name: queue.append((ShutDown(name), None))))
         stack.enter_context(listen(config_path, queue))
         for path in (config.flash, fault_path, *([tape.path] if tape else [])):
             stack.enter_context(claim(path))
@@ -102,7 +102,7 @@ def run(
                 controller.fault = controller.fault or f"Internal error: {crash!r}. Please report it."
             recorder.begin()
         finally:
-            unsaved = flash.close(controller.job), recorder.close()
+            unsaved = flash.close(controller.mission), recorder.close()
     left = recorder.fault_file
     problems = [
         controller.fault or runner.undone,
@@ -112,7 +112,7 @@ def run(
     ]
     report = runner.report() | {"fault_recording": left and str(left)}
     try:
-        report |= wiring(config.job).closing_report(config, controller.job)
+        report |= wiring(config.job).closing_report(config, controller.mission)
     except BadInput as error:
         problems.append(str(error))
     return Ending(report, " ".join(filter(None, problems)) or None)
@@ -158,7 +158,7 @@ def _keeping(controller: Controller, flash: FlashSync, recorder: Recorder) -> Wa
         if flash.in_use:  # the run can no longer be refused, so files may change
             recorder.begin()
         at_rest = controller.state not in BUSY
-        if policy := flash.after_tick(controller.job, outputs.progress, inputs.now_s, at_rest=at_rest):
+        if policy := flash.after_tick(controller.mission, outputs.progress, inputs.now_s, at_rest=at_rest):
             recorder.adopted(policy)
 
     return watch

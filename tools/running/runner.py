@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from trundle.controller.core import Controller, Inputs, Outputs
-from trundle.controller.loop import Loop
-from trundle.controller.orders import HALTS, Order, Refused
-from trundle.controller.states import BUSY, State
+from trundle.controller.core.controller import Controller, Inputs, Outputs
+from trundle.controller.core.loop import Loop
+from trundle.controller.core.orders import HALTS, Order, Refused, ShutDown
+from trundle.controller.core.states import BUSY, State
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera
 from trundle.tools.config import Config
@@ -47,7 +47,9 @@ class Runner:
         flash: FlashSync,
     ) -> None:
         self._loop, self._flash, controller = loop, flash, loop.controller
-        self._answers = Answers(controller, self.status, lambda now_s: flash.save_site(controller.job, now_s))
+        self._answers = Answers(
+            controller, self.status, lambda now_s: flash.save_site(controller.mission, now_s)
+        )
         self._watchers = watchers
         self._controller, self._queue = controller, queue
         self._end_s = self._loop.clock.now_s() + for_s
@@ -85,7 +87,7 @@ class Runner:
     def come_to_rest(self) -> None:
         """Tick on until the robot is seen to stand, and every order is answered."""
         controller = self._controller
-        self._queue.append((Order("shut_down", "the end of the run"), None))
+        self._queue.append((ShutDown("the end of the run"), None))
         state, stopped_by, until_s = self._last_state, self._stopped_by, self._loop.clock.now_s() + EVIDENCE_S
         while self._answers.pending or (
             controller.standstill.in_doubt and self._loop.clock.now_s() < until_s
@@ -104,7 +106,7 @@ class Runner:
             "ticks": self._loop.ticks,
             "overruns": self._loop.overruns,
         }
-        return self._controller.status() | own
+        return self._controller.status().flat() | own
 
     def report(self) -> dict[str, Any]:
         return self.status() | {"state": State.FAULT if self._controller.fault else self._last_state}
@@ -134,21 +136,21 @@ class Runner:
         """Returns the first refusal of its own orders. They go first, so that a stop among the rest wins."""
         self._loop.wait()
         if self._loop.clock.now_s() >= self._end_s:
-            self._queue.append((Order("shut_down", TIME_LIMIT), None))
+            self._queue.append((ShutDown(TIME_LIMIT), None))
         waiting = [self._queue.popleft() for _ in range(len(self._queue))]
         inputs, outputs = self._loop.tick([*own_orders, *(self._on_own_clock(order) for order, _ in waiting)])
         refusals = outputs.refusals[len(inputs.orders) - len(own_orders) - len(waiting) :]
         # At rest the controller has nothing to stop, but work that has yet to begin must heed these too.
         for order in (*inputs.orders, *outputs.heard):
-            if order.verb in (*HALTS, "shut_down"):
+            if isinstance(order, (*HALTS, ShutDown)):
                 self._stopped_by = order.source
         if self._controller.state is not State.SHUT_DOWN:
             self._last_state = self._controller.state
         for watcher in self._watchers:
             watcher(inputs, outputs)
         # After the watchers, so that whoever is answered finds none of them behind.
-        for (order, answer), refusal in zip(waiting, refusals[len(own_orders) :], strict=True):
+        for at, (order, answer) in enumerate(waiting, len(inputs.orders) - len(waiting)):
             if answer:
-                self._answers.owe(order, refusal, answer, inputs.now_s)
+                self._answers.owe(order, outputs.refusals[at], outputs.work[at], answer, inputs.now_s)
         self._answers.give(inputs.now_s)
         return next(filter(None, refusals[: len(own_orders)]), None)

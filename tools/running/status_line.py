@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 from rich.cells import set_cell_size
 
-from trundle.controller.core import Inputs, Outputs
+from trundle.controller.core.controller import Inputs, Outputs
 from trundle.tools.running.link_health import LinkHealth
 from trundle.tools.running.runner import Onlooker, Watched, Watcher
 from trundle.tools.text import printable

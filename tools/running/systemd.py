@@ -6,7 +6,7 @@ import os
 import socket
 from collections.abc import Iterator
 
-from trundle.controller.core import Controller, Inputs, Outputs
+from trundle.controller.core.controller import Controller, Inputs, Outputs
 from trundle.tools.running.runner import Watcher
 from trundle.tools.text import printable
 

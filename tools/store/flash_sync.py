@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from trundle.controller.job import Job, Progress
+from trundle.controller.core.mission import Mission, Progress
 from trundle.controller.store.image import Image, new_entry
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
@@ -62,7 +62,7 @@ class FlashSync:
         self._created = self._worker.submit(self._create)
         return self._created
 
-    def after_tick(self, job: Job, progress: Progress, now_s: float, *, at_rest: bool) -> Policy | None:
+    def after_tick(self, job: Mission, progress: Progress, now_s: float, *, at_rest: bool) -> Policy | None:
         """Returns the policy that the job has just been given, if another was flashed or brought back."""
         if not self.in_use:
             return None
@@ -83,7 +83,7 @@ class FlashSync:
                 return self._change_over(job, *found)
         return None
 
-    def save_site(self, job: Job, now_s: float, *, for_user: bool = True) -> "Future[str | None]":
+    def save_site(self, job: Mission, now_s: float, *, for_user: bool = True) -> "Future[str | None]":
         """The result is why it is not saved, if it is not."""
         site = job.snapshot()[1]
         self._site_saved_s, self._site_due_s = now_s, math.inf
@@ -96,7 +96,7 @@ class FlashSync:
     def catch_up(self) -> None:
         self._worker.submit(int).result()
 
-    def close(self, job: Job) -> str | None:
+    def close(self, job: Mission) -> str | None:
         """Save what is not saved yet. Returns what went wrong, if the image cannot take it."""
         self._pass_judgement(blame=False)
         self._worker.shutdown()
@@ -117,7 +117,7 @@ class FlashSync:
     def in_use(self) -> bool:
         return self._created is not None and self._created.done() and not self._created.exception()
 
-    def _save_what_is_due(self, job: Job, progress: Progress, now_s: float, at_rest: bool) -> None:
+    def _save_what_is_due(self, job: Mission, progress: Progress, now_s: float, at_rest: bool) -> None:
         if progress.save:
             self._site_due_s = min(self._site_due_s, self._site_saved_s + SITE_SAVE_EVERY_S)
         if at_rest != self._at_rest:
@@ -136,7 +136,7 @@ class FlashSync:
             self._submit(self._judge, self._lineage, self._credit, blame)
             self._credit = 0.0
 
-    def _change_over(self, job: Job, lineage: int, policy: Policy) -> Policy:
+    def _change_over(self, job: Mission, lineage: int, policy: Policy) -> Policy:
         self._pass_judgement(blame=False)
         self._submit(self._save, self._lineage, job.updates, *job.snapshot())
         self._lineage, self.policy = lineage, policy

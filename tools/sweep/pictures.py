@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from trundle.controller.sweep import chart
-from trundle.controller.sweep.job import Sweep
+from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.world import floor_grid as grid
 from trundle.tools.files import write_whole
 
 if TYPE_CHECKING:
-    from trundle.sim.sweep.world import World
+    from trundle.sim.room.world import RoomWorld
 
 SIDE_PX = 900
 CAPTION_PX = 64
@@ -28,8 +28,8 @@ KEY = (
 PATH, START, INK = "#1f4e79", "#d7301f", "#202020"
 
 
-def draw_truth(path: Path, world: "World", poses: NDArray[np.float64], caption: str) -> None:
-    from trundle.sim.sweep import floor
+def draw_truth(path: Path, world: "RoomWorld", poses: NDArray[np.float64], caption: str) -> None:
+    from trundle.sim.room import floor
 
     kinds = world.floor.kinds
     shown = [
@@ -45,8 +45,8 @@ def draw_belief(path: Path, job: Sweep, caption: str) -> None:
     """The robot's own map: the last pass's floor, and the whole path."""
     floor = job.scene()["floor"]
     ground = floor["ground"].repeat(2, axis=0).repeat(2, axis=1)
-    shown = [floor["swept"] > 0, ground & chart.HAZARD > 0, ground & chart.NEAR > 0]
-    track = (floor["path_m"] - floor["corner_m"]) / chart.FINE_M
+    shown = [floor["swept"] > 0, ground & grid.HAZARD > 0, ground & grid.NEAR > 0]
+    track = (floor["path_m"] - floor["corner_m"]) / grid.FINE_M
     _draw(path, np.select(shown, [SWEPT, HAZARD, WALL], BLANK), track, caption)
 
 

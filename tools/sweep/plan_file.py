@@ -17,8 +17,8 @@ from PIL import Image
 
 from trundle.controller.learning.settings import Share
 from trundle.hal.errors import BadInput
-from trundle.sim.sweep.floor import BORDER, CELL_M, OPEN, SOLID, Floor, new_floor
-from trundle.tools.drivers.registry import Location
+from trundle.sim.room.floor import BORDER, CELL_M, OPEN, SOLID, Floor, new_floor
+from trundle.tools.drivers.keys import Location
 from trundle.tools.files import naming, read_text, require_plain
 from trundle.tools.strict import convert
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from trundle.controller.missions.sweep import methods
+from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep import methods
-from trundle.controller.sweep.build import OdometryName, RobotName
 from trundle.hal.errors import BadInput
+from trundle.sim.room.layouts import SIDE_M
 from trundle.sim.sweep import training
 from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
-from trundle.sim.sweep.rooms import SIDE_M
 from trundle.sim.sweep.stage import Stage, slides_stage
 from trundle.tools.files import check_writable, write_trace
 from trundle.tools.progress import progress_bar

@@ -7,22 +7,22 @@ from typing import Annotated, Any
 from msgspec import Meta
 from numpy.random import Generator
 
+from trundle.controller.learning.lcrs import is_sound
 from trundle.controller.learning.settings import Use
+from trundle.controller.missions.sweep import methods
+from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.robot_spec import CRUISE_M_S, RADIUS_M, OdometryName, RobotName, RobotSpec, new_spec
 from trundle.controller.store.policy import Policy
-from trundle.controller.sweep import methods
-from trundle.controller.sweep.build import CRUISE_M_S, RADIUS_M, Build, OdometryName, RobotName, new_build
-from trundle.controller.sweep.job import Sweep
-from trundle.controller.sweep.lcrs import is_sound
 from trundle.hal.arduino.sensors import NEAREST_M
 from trundle.hal.errors import BadInput
-from trundle.hal.interfaces import Robot
-from trundle.sim.sweep.floor import random_start
-from trundle.sim.sweep.hal import Room, SimRobot
-from trundle.sim.sweep.rooms import random_room
-from trundle.sim.sweep.world import new_world
+from trundle.sim.room.floor import random_start
+from trundle.sim.room.layouts import random_room
+from trundle.sim.room.world import new_world
+from trundle.sim.simulator import Simulator
 from trundle.tools import missions
 from trundle.tools.config import Config
-from trundle.tools.drivers.registry import SIM, Location, Section
+from trundle.tools.drivers.keys import Location, Section
+from trundle.tools.drivers.registry import SIM
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
 
@@ -70,12 +70,9 @@ class Wiring(missions.Wiring):
 
     def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Sweep:
         use: Use = "online" if config.learning.online else "frozen"
-        return Sweep(policy, site, _build(config), rng, use, passes=config.job_keys.passes)
+        return Sweep(policy, site, _spec(config), rng, use, passes=config.job_keys.passes)
 
-    def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, None]:
-        return SimRobot(self.emulated_rig(config, rng)), None
-
-    def emulated_rig(self, config: Config, rng: Generator) -> Room:
+    def emulated_rig(self, config: Config, rng: Generator) -> Simulator:
         keys = config.job_keys
         if keys.map:
             from trundle.tools.sweep.plan_file import load_plan
@@ -83,18 +80,19 @@ class Wiring(missions.Wiring):
             floor = load_plan(Path(keys.map)).floor
         else:
             floor = random_room(rng, keys.room_m)
-        return Room(new_world(floor, _build(config), random_start(floor, rng, DOCK_CLEARANCE_M), rng), rng)
+        return Simulator(
+            rng, room=new_world(floor, _spec(config), random_start(floor, rng, DOCK_CLEARANCE_M), rng)
+        )
 
-    def closing_report(self, config: Config, job: Any) -> dict[str, Any]:
+    def closing_report(self, config: Config, mission: Any) -> dict[str, Any]:
         """Draw what the robot believes that it swept, beside its flash image."""
-        status = job.status()
-        if not status["driven_m"]:
+        status = mission.status()
+        if not status.driven_m:
             return {}
         from trundle.tools.sweep.pictures import draw_belief
 
         path = config.flash.with_name(f"{config.flash.name}.png")
-        caption = "The robot's own map: {driven_m:.0f} m driven"
-        draw_belief(path, job, caption.format(**status))
+        draw_belief(path, mission, f"The robot's own map: {status.driven_m:.0f} m driven")
         return {"picture": str(path)}
 
 
@@ -103,14 +101,14 @@ def _robot_name(config: Config) -> RobotName:
     return named or ("roomba" if config.robot.driver in ("roomba", SIM) else "ranger")
 
 
-def _build(config: Config) -> Build:
+def _spec(config: Config) -> RobotSpec:
     keys, limits = config.job_keys, config.limits
-    build = new_build(_robot_name(config), keys.odometry)
+    spec = new_spec(_robot_name(config), keys.odometry)
     return dataclasses.replace(
-        build,
-        width_m=keys.width_m or build.width_m,
+        spec,
+        width_m=keys.width_m or spec.width_m,
         radius_m=keys.radius_m,
-        blind_m=_blind_m(config.robot, build.blind_m),
+        blind_m=_blind_m(config.robot, spec.blind_m),
         cruise_m_s=min(keys.speed_m_s, limits.speed_m_s),
         turn_rad_s=min(limits.turn_rad_s, 2.0),  # any faster, and a turn overshoots
     )

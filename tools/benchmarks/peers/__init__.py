@@ -6,15 +6,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from trundle.controller.core.loop import TICK_S
 from trundle.controller.learning.sarsa import Learner, Rule, advance, best_choice, new_learner, random_choice
-from trundle.controller.loop import TICK_S
+from trundle.controller.locate.range_sensors import RangeSensors, new_sensors
 from trundle.controller.reflex.feel import Feel
-from trundle.controller.sweep.build import Feelers, new_feelers
 from trundle.sim.compiler import compiled, lower
+from trundle.sim.room.world import RoomWorld, drive, sense, touch
+from trundle.sim.room.world import advance as advance_world
 from trundle.sim.sweep.stage import Stage
-from trundle.sim.sweep.world import World, drive, sense, touch
-from trundle.sim.sweep.world import advance as advance_world
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.benchmarks.peers.asking import IR_SIM, MUSHROOM_RL, QUICK_SHARE, SWIFTSARSA, beside
 from trundle.tools.benchmarks.peers.theirs import (
     ACTIONS,
@@ -33,14 +33,14 @@ from trundle.tools.benchmarks.peers.theirs import (
 COUNT = 5_000_000
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     count = round(COUNT * (QUICK_SHARE if quick else 1))
     updates = f"Learning updates, {STATES} x {ACTIONS} table", _updates_per_s(count)
     steps = "Simulated steps: three rays, 11 obstacles", _steps_per_s(count, scored=False)
     scored = "The same, keeping score of the swept floor", _steps_per_s(count, scored=True)
     cases = [(updates, SWIFTSARSA, "20x"), (updates, MUSHROOM_RL, "-")]
     cases += [(steps, IR_SIM, "1,500x"), (scored, IR_SIM, "1,500x")]
-    yield Table(
+    yield Figures(
         "Compiled, in a second of processor time on one core",
         ("Work", "Trundle", "Peer", "Its rate", "Ratio", "Target"),
         [(work, f"{ours:,.0f}", *beside(ours, peer, quick), target) for (work, ours), peer, target in cases],
@@ -69,17 +69,19 @@ def _learn(learner: Learner, allowed: NDArray[np.bool_], count: int, rng: Genera
 def _steps_per_s(count: int, *, scored: bool) -> float:
     """The peer keeps no score, but training and evaluating do."""
     stage, rng = Stage(), np.random.default_rng(0)
-    room = lower(stage.world(stage.draw_floor(rng), rng)), lower(Feel()), new_feelers(stage.build())
+    room = lower(stage.world(stage.draw_floor(rng), rng)), lower(Feel()), new_sensors(stage.spec())
     return rate(lambda count: compiled(_bounce)(*room, scored, count, np.random.default_rng(0)), count)
 
 
-def _bounce(world: World, feel: Feel, feelers: Feelers, scored: bool, count: int, rng: Generator) -> None:
+def _bounce(
+    world: RoomWorld, feel: Feel, sensors: RangeSensors, scored: bool, count: int, rng: Generator
+) -> None:
     for _ in range(count):
-        blocked = feelers.signals[1] < NEAR_M or feel.bump_left or feel.bump_right
+        blocked = sensors.signals[1] < NEAR_M or feel.bump_left or feel.bump_right
         speed_m_s, turn_rad_s = (0.0, TURN_RAD_S) if blocked else (SPEED_M_S, 0.0)
         if scored:
             advance_world(world, speed_m_s, turn_rad_s, TICK_S, feel, rng)
         else:
             drive(world, speed_m_s, turn_rad_s, TICK_S)
             touch(world, feel)
-        sense(world, feelers, rng)
+        sense(world, sensors, rng)

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from trundle.controller.loop import TICK_S
+from trundle.controller.core.loop import TICK_S
 from trundle.hal.errors import BadInput
-from trundle.sim.sweep.rooms import SIDE_M
+from trundle.sim.room.layouts import SIDE_M
 from trundle.tools.benchmarks import caching_environment
 from trundle.tools.benchmarks.peers import theirs
 

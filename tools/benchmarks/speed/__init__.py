@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from trundle.tools.benchmarks import Table, gym, peers
+from trundle.tools.benchmarks import Figures, gym, peers
 from trundle.tools.benchmarks.speed import commands, running, ticks
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     yield _machine()
     yield from peers.measure(quick)
     if importlib.util.find_spec("gymnasium"):
@@ -21,7 +21,7 @@ def measure(quick: bool) -> Iterator[Table]:
         yield from part.measure(quick)
 
 
-def _machine() -> Table:
+def _machine() -> Figures:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     row = {
         "Processor": model[1] if model else platform.machine(),
@@ -31,4 +31,4 @@ def _machine() -> Table:
         "NumPy": version("numpy"),
         "Numba": version("numba") if importlib.util.find_spec("numba") else "none",
     }
-    return Table("The machine", list(row), [list(row.values())])
+    return Figures("The machine", list(row), [list(row.values())])

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from statistics import median
 
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.benchmarks.speed.shell import Shell, scratch_shell
 from trundle.tools.store.policies import FACTORY, factory_policy, read_policy
 
@@ -27,7 +27,7 @@ RECIPES = {  # as the docs give them
 REBUILD_TARGET_S = 120
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     repeats = 1 if quick else 3
     with scratch_shell() as shell:
         shutil.copy(FACTORY / "navigate.policy", shell.folder / "f.policy")
@@ -37,10 +37,10 @@ def measure(quick: bool) -> Iterator[Table]:
         ]
         if not quick:
             rows += [*_paper(shell, repeats), _two_cores(shell, repeats)]
-        yield Table(f"Commands, median of {repeats}", ("Work", "Seconds", "Target"), rows)
+        yield Figures(f"Commands, median of {repeats}", ("Work", "Seconds", "Target"), rows)
         if not quick:
             columns = "Policy", "Seconds", "Target", "The shipped table, bit for bit"
-            yield Table("Rebuilding, once compiled", columns, [_rebuild(shell, name) for name in RECIPES])
+            yield Figures("Rebuilding, once compiled", columns, [_rebuild(shell, name) for name in RECIPES])
 
 
 def _paper(shell: Shell, repeats: int) -> Iterator[tuple[str, str, str]]:

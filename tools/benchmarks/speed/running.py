@@ -16,12 +16,12 @@ from typing import Any, NamedTuple
 
 import tomli_w
 
-from trundle.controller.loop import TICK_S
-from trundle.tools.benchmarks import Table
+from trundle.controller.core.loop import TICK_S
+from trundle.hal.errors import Unfinished
+from trundle.tools.benchmarks import Figures
 from trundle.tools.benchmarks.peers.asking import DONKEYCAR, MUSHROOM_RL, QUICK_SHARE, TICKS, ask
 from trundle.tools.benchmarks.peers.theirs import drift_ms, memory_mb
 from trundle.tools.benchmarks.speed.shell import Shell, finish, scratch_shell
-from trundle.tools.commands.common import Unfinished
 from trundle.tools.missions import wiring
 from trundle.tools.recording.file import Reader
 from trundle.tools.recording.messages import Tick
@@ -50,7 +50,7 @@ class Watched(NamedTuple):
     children_mb: float  # what they share with no other process
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     yield _start_and_memory(quick)
     ticks = round(TICKS * (QUICK_SHARE if quick else 1))
     rows = [_tick_rate(job, ticks) for job in CASES]
@@ -58,10 +58,10 @@ def measure(quick: bool) -> Iterator[Table]:
     if figures:
         rows.append((f"{name}, bare", figures["ticks"], f"{figures['drift_ms']:.1f}", "-", "-"))
     title = f"Tick rate at {1 / TICK_S:.0f} Hz, with saves, a recording and a viewer of the dashboard"
-    yield Table(title, ("Loop", "Ticks", "Drift (ms)", "Overruns", "Peak memory (MB)"), rows)
+    yield Figures(title, ("Loop", "Ticks", "Drift (ms)", "Overruns", "Peak memory (MB)"), rows)
 
 
-def _start_and_memory(quick: bool) -> Table:
+def _start_and_memory(quick: bool) -> Figures:
     rows, peaks_mb = [], []
     for job, case in CASES.items():
         with scratch_shell() as shell:
@@ -77,7 +77,7 @@ def _start_and_memory(quick: bool) -> Table:
         peak, ratio = (f"{peak_mb:.1f}", f"{peak_mb / peaks_mb[0]:.2f}x") if figures else ("-", "-")
         rows.append((name, "-", peak, "-", ratio, "-"))
     columns = "First byte (s)", "Peak memory (MB)", "The guardian adds (MB)", "Against navigate", "Target"
-    return Table("`run` on serial ports", ("Program", *columns), rows)
+    return Figures("`run` on serial ports", ("Program", *columns), rows)
 
 
 def _tick_rate(job: str, ticks: int) -> tuple[str, int, str, object, str]:

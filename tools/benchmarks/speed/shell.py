@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from trundle.hal.errors import Unfinished
 from trundle.tools.benchmarks import caching_environment
-from trundle.tools.commands.common import Unfinished
 
 
 class Ran(NamedTuple):

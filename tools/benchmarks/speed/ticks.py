@@ -10,21 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from trundle.controller.core import Inputs
-from trundle.controller.loop import TICK_S
-from trundle.controller.navigate.obstacles import MAX_CORNERS
-from trundle.controller.orders import Order
-from trundle.controller.states import State
-from trundle.sim.sweep.rooms import SIDE_M
+from trundle.controller.core.controller import Inputs
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.orders import Start
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.world.camera.obstacles import MAX_CORNERS
+from trundle.sim.room.layouts import SIDE_M
 from trundle.tools.assembly import make_controller
-from trundle.tools.benchmarks import Table
+from trundle.tools.benchmarks import Figures
 from trundle.tools.config_file import parse_config
 from trundle.tools.missions import wiring
 
 TICKS = 30_000  # ten minutes of driving
 
 
-def measure(quick: bool) -> Iterator[Table]:
+def measure(quick: bool) -> Iterator[Figures]:
     navigate = {"job": "navigate", "camera": {"driver": "sim"}}
     cases = [
         ("Navigate", navigate, 0.3),
@@ -43,7 +44,7 @@ def measure(quick: bool) -> Iterator[Table]:
         for name, data, target_ms in cases
     ]
     title = f"Processor time of a tick (ms), with learning and without Numba, over {ticks:,} ticks"
-    yield Table(title, ("Job", "Median", "p99", "Most", "Target for p99"), rows)
+    yield Figures(title, ("Job", "Median", "p99", "Most", "Target for p99"), rows)
 
 
 def _squares(count: int) -> list[list[tuple[float, float]]]:
@@ -65,7 +66,7 @@ def _costs_ms(data: dict[str, Any], ticks: int) -> list[float]:
         now_s, orders = tick * TICK_S, []
         if controller.state is State.IDLE:
             point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if camera else None
-            orders.append(Order("goto" if camera else "start", "the benchmark", point_px))
+            orders.append(Goto("the benchmark", point_px) if point_px else Start("the benchmark"))
         inputs = Inputs(now_s, orders, robot.poll(now_s), camera.poll(now_s) if camera else None)
         began_s = time.thread_time()
         drive = controller.tick(inputs).drive

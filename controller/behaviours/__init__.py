@@ -1,0 +1,1 @@
+"""Ways of driving. Each runs, ends or fails, and does not know which mission runs it."""

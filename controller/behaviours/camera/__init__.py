@@ -1,0 +1,1 @@
+"""Ways of driving that need a camera."""

@@ -1,0 +1,28 @@
+"""The motion gate. Every command passes here, and it knows only state, limits and time."""
+
+import math
+
+from trundle.controller.command import MAX_BOOST_RAD_S, Command, Limits
+from trundle.controller.core.states import State
+from trundle.controller.geometry import clip
+from trundle.hal.interfaces import STOP, Drive
+
+DOCK = Drive(dock=True)
+
+
+def gate(command: Command, state: State, fresh: bool, limits: Limits, now_s: float) -> Drive:
+    """What the motors may do."""
+    drive = command.drive
+    finite = math.isfinite(
+        drive.speed_m_s + drive.turn_rad_s + drive.trim.boost_rad_s
+    )  # clipping hides a NaN
+    permitted = state is (State.DOCKING if drive.dock else State.RUNNING)
+    if not (permitted and fresh and finite and now_s <= command.expires_s):
+        return STOP
+    if drive.dock:
+        return DOCK
+    return drive._replace(
+        speed_m_s=clip(drive.speed_m_s, -limits.speed_m_s, limits.speed_m_s),
+        turn_rad_s=clip(drive.turn_rad_s, -limits.turn_rad_s, limits.turn_rad_s),
+        trim=drive.trim._replace(boost_rad_s=min(drive.trim.boost_rad_s, MAX_BOOST_RAD_S)),
+    )

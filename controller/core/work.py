@@ -1,0 +1,48 @@
+"""Each piece of work that an order gives has an id, and ends in one event."""
+
+from collections import deque
+
+import msgspec
+
+from trundle.controller.failure import Failure
+
+DONE = "done"
+RECENT_EVENTS = 8
+
+
+class Event(msgspec.Struct, frozen=True):
+    work: int
+    verb: str
+    outcome: str  # DONE, or a failure's code
+    why: str | None = None
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.open: dict[int, str] = {}  # the verb of each id, oldest first
+        self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self._fresh: list[Event] = []
+        self._last_id = 0
+
+    def begin(self, verb: str) -> int:
+        self._last_id += 1
+        self.open[self._last_id] = verb
+        return self._last_id
+
+    def end_oldest(self, verb: str, failure: Failure | None) -> None:
+        if work := next((work for work, it in self.open.items() if it == verb), None):
+            self._end(work, failure)
+
+    def end_all(self, failure: Failure | None) -> None:
+        for work in list(self.open):
+            self._end(work, failure)
+
+    def take_events(self) -> list[Event]:
+        """Those since the last call."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def _end(self, work: int, failure: Failure | None) -> None:
+        event = Event(work, self.open.pop(work), *(failure or (DONE,)))
+        self._fresh.append(event)
+        self.recent.append(event)

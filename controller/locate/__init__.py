@@ -1,0 +1,1 @@
+"""Readings in, a pose out. Nothing here commands motion."""

@@ -1,0 +1,1 @@
+"""The pose from an uncalibrated camera's sightings."""

@@ -1,0 +1,48 @@
+"""Ranges, from range sensors or from light bumpers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle.controller.robot_spec import RobotSpec
+
+RANGE_BEARINGS_DEG, LIGHT_BEARINGS_DEG = (90, 0, -90), (44, 24, 10, -10, -30, -70)
+FAINTEST_LIGHT = 45.0  # open space reads up to 20
+LIGHT_AT_1_M = 2.6  # of a plain wall; it falls with the square of the range
+
+
+class RangeSensors(NamedTuple):
+    """The range sensors or light bumpers, from left to right."""
+
+    bearings_rad: NDArray[np.float64]
+    signals: NDArray[np.float64]
+
+
+def new_sensors(spec: RobotSpec) -> RangeSensors:
+    bearings = np.radians(LIGHT_BEARINGS_DEG if spec.light_bumpers else RANGE_BEARINGS_DEG)
+    return RangeSensors(bearings, np.full(len(bearings), 0.0 if spec.light_bumpers else math.inf))
+
+
+def range_m(spec: RobotSpec, sensors: RangeSensors, which: int) -> float:
+    """From the body's edge. From light it is a guess: a dark wall seems farther off than it is."""
+    signal = float(sensors.signals[which])
+    if not spec.light_bumpers:
+        return signal if signal > spec.blind_m else math.inf
+    return math.sqrt(LIGHT_AT_1_M / signal) if signal > FAINTEST_LIGHT else math.inf
+
+
+def side_sensor(sensors: RangeSensors, side: int) -> int:
+    """The one that looks most to the left (side 1) or to the right (side -1)."""
+    return 0 if side > 0 else len(sensors.signals) - 1
+
+
+def nearest_ahead(spec: RobotSpec, sensors: RangeSensors) -> tuple[float, float]:
+    """The shortest range among the sensors that look forwards, and that sensor's bearing."""
+    least_m, bearing_rad = math.inf, 0.0
+    for which in range(1, len(sensors.signals) - 1):
+        found_m = range_m(spec, sensors, which)
+        if found_m < least_m:
+            least_m, bearing_rad = found_m, float(sensors.bearings_rad[which])
+    return least_m, bearing_rad

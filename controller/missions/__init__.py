@@ -1,0 +1,1 @@
+"""What a robot can be set to do, as sequences of behaviours."""

@@ -1,0 +1,251 @@
+"""The navigate mission: for each target in turn, ready the site if it needs that, and then drive there."""
+
+import dataclasses
+from typing import Any
+
+from numpy.random import Generator
+
+from trundle.controller.behaviours.camera.commissioning import Unfit
+from trundle.controller.behaviours.camera.journey import Journey, Stalled, why_unreachable
+from trundle.controller.behaviours.camera.readying import COMMAND_TTL_S, Readying
+from trundle.controller.behaviours.dock import Docking
+from trundle.controller.command import NO_COMMAND, Command
+from trundle.controller.core.mission import Mission, Progress, Senses
+from trundle.controller.core.orders import Order, Refused, Start
+from trundle.controller.core.status import MissionStatus
+from trundle.controller.failure import Code, Failure, GaveUp, Unreachable
+from trundle.controller.learning.settings import Use
+from trundle.controller.locate.camera.calibration import Point
+from trundle.controller.missions.navigate.methods import BASELINES, JOB, new_pilot
+from trundle.controller.missions.navigate.orders import (
+    ORDERS,
+    Commission,
+    Confirm,
+    Goto,
+    KeepOut,
+    SiteOrder,
+    Survey,
+)
+from trundle.controller.missions.navigate.targets import Targets
+from trundle.controller.missions.orders import Dock
+from trundle.controller.store.policy import Policy
+from trundle.controller.world.camera.cost_field import CostField
+from trundle.controller.world.camera.obstacles import MAX_CORNERS
+from trundle.controller.world.camera.site import Mounting, Site
+from trundle.controller.world.camera.site_watch import SiteWatch
+from trundle.hal.interfaces import Drive
+
+ARRIVALS_TO_CONFIRM = 5
+SITE_KEY = "camera"
+UNCONFIRMED = (
+    "The camera or the robot has been moved. Check that the keep-outs still fit the room, and send confirm."
+)
+
+
+class NavigateStatus(MissionStatus, frozen=True):
+    commissioned: bool
+    position_px: Point | None
+    targets_px: list[Point]
+    arrivals: int
+    skipped: list[str]
+
+
+class Navigate(Mission):
+    name, orders = JOB, ORDERS
+
+    def __init__(
+        self,
+        policy: Policy,
+        stored_site: dict[str, Any],
+        mounting: Mounting,
+        rng: Generator,
+        use: Use = "online",
+        baseline: str | None = None,
+    ) -> None:
+        super().__init__(policy, stored_site)
+        self._rng, self._use, self._baseline = rng, use, baseline
+        self.watch = SiteWatch(mounting, stored_site.get(SITE_KEY))
+        self._targets: Targets[Point] = Targets()
+        self._readying = Readying()
+        self._journey: Journey | None = None
+        self._docking: Docking | None = None
+        self._field: CostField | None = None  # for the next journey
+        self._arrivals = self._earlier_updates = 0
+        self._use_policy(policy)
+
+    @property
+    def site(self) -> Site:
+        return self.watch.site
+
+    def sense(self, senses: Senses) -> None:
+        size_px = self.watch.size_px
+        if self.watch.sense(senses) and (self.site.keep_outs or not self._journey):
+            self._drop_behaviours()
+        if self.watch.size_px != size_px:
+            self.abandon()  # targets were pixels of another picture
+
+    def check(self, order: Order) -> None:
+        match order:
+            case Survey() | Goto(camera=str()) | SiteOrder(camera=str()):
+                raise Refused("This controller is not part of a network of cameras.")
+            case Goto(point_px=point_px):
+                if why := why_unreachable(self.site, point_px):
+                    raise Refused(why)
+                self._targets.check_room()
+            case KeepOut(polygons_px=drawn):
+                polygons = [*self.site.mounting.keep_outs, *drawn]
+                if sum(map(len, polygons)) > MAX_CORNERS or not all(len(it) >= 3 for it in polygons):
+                    raise Refused(
+                        f"Keep-outs have at least 3 corners each, and at most {MAX_CORNERS} in all."
+                    )
+            case Start() if not self._targets.queue:
+                raise Refused("There is no target to drive to. Give one with goto X,Y.")
+
+    def accept(self, order: Order) -> None:
+        match order:
+            case Goto():
+                self._targets.queue.append(order.point_px)
+            case Confirm():
+                self.site.confirm()
+            case KeepOut():
+                self._drop_behaviours()
+                self.site.draw(order.polygons_px)
+            case Commission():
+                self._drop_behaviours()
+                self.site.forget()
+            case Dock():
+                self.abandon()
+                self._docking = Docking()
+
+    def head_for(self, target_px: Point, field: CostField | None = None) -> None:
+        """Drop all other work for this target, which `field` leads to."""
+        self.abandon()
+        self._targets.queue.append(target_px)
+        self._field = field
+
+    def step(self, senses: Senses) -> Progress:
+        return self._docking.step(senses) if self._docking else self._attempt(senses, only_commission=False)
+
+    def commission(self, senses: Senses) -> Progress:
+        """A step that needs no target, for as long as the site is not commissioned."""
+        return self._attempt(senses, only_commission=True)
+
+    def interrupt(self) -> None:
+        self._readying.interrupt()
+        if self._journey:
+            self._journey.interrupt()
+
+    def abandon(self) -> None:
+        self._drop_behaviours()
+        self._targets, self._readying, self._docking = Targets(), Readying(), None
+
+    def fail(self, failure: Failure) -> Failure:
+        return super().fail(self._targets.account_for(failure, len(self._targets.queue) - 1))
+
+    def adopt(self, policy: Policy) -> None:
+        self._earlier_updates = self.updates
+        self._use_policy(policy)
+
+    @property
+    def updates(self) -> int:
+        return self._earlier_updates + self._pilot.learner.memory.updates
+
+    @property
+    def experience(self) -> int:
+        """All the updates that the table has had."""
+        return self._policy.updates + self._pilot.learner.memory.updates
+
+    def snapshot(self) -> tuple[Policy, dict[str, Any]]:
+        site = {SITE_KEY: self.site.store()} if self.watch.size_px else {}
+        return dataclasses.replace(self._policy.copy(), updates=self.experience), self._site | site
+
+    def status(self) -> NavigateStatus:
+        targets, sighting = self._targets, self.watch.last_sighting
+        return NavigateStatus(
+            self.site.commissioned,
+            sighting and sighting[:2],
+            [*targets.queue],
+            self._arrivals,
+            [*targets.skipped],
+        )
+
+    def scene(self) -> dict[str, Any]:
+        site, sighting = self.site, self.watch.last_sighting
+        return {
+            "view": dataclasses.asdict(site.eye.fov) if self.watch.size_px else None,
+            "sighting": sighting and sighting._asdict(),
+            "config_keep_outs": site.mounting.keep_outs,
+            "drawn_keep_outs": site.drawn,
+            "blind_spots": site.blind_spots,
+            "needs_confirming": site.needs_confirming,
+        }
+
+    def _use_policy(self, policy: Policy) -> None:
+        self._policy = policy.copy()
+        self._pilot = new_pilot(self._policy, self._use, self.site.eye)
+        if self._baseline:
+            self._pilot.settings.steering = BASELINES[self._baseline]
+
+    def _drop_journey(self) -> None:
+        if self._journey:
+            self._journey.interrupt()
+        self._journey = None
+
+    def _drop_behaviours(self) -> None:
+        self._drop_journey()
+        self._readying.drop()
+        self._field = None
+
+    def _attempt(self, senses: Senses, *, only_commission: bool) -> Progress:
+        spots = self.site.blind_spots
+        try:
+            progress = self._work_on(senses, only_commission)
+        except GaveUp as gave_up:
+            progress = self._give_up(gave_up)
+        except Unfit as fault:
+            progress = Progress(NO_COMMAND, fault=str(fault))
+        save, self.watch.unsaved = self.watch.unsaved or spots != self.site.blind_spots, False
+        return progress._replace(save=True) if save else progress
+
+    def _work_on(self, senses: Senses, only_commission: bool) -> Progress:
+        watch, site, now_s = self.watch, self.site, senses.now_s
+        if not (self._targets.queue or only_commission):
+            raise GaveUp(Code.CAMERA, "The camera's picture changed size, so its targets were dropped.")
+        if self._journey:
+            watch.weigh_surprises(astray=self._journey.astray and not self._readying.tests)
+        if not site.commissioned:
+            self._drop_journey()
+            self._field = None
+        if site.needs_confirming:
+            return Progress(NO_COMMAND, waiting=UNCONFIRMED)
+        if self._readying.is_due(watch, now_s):
+            self._drop_journey()
+            return self._readying.step(watch, now_s)
+        journey = self._journey = self._journey or self._set_off(now_s)
+        drive = Drive(*journey.step(now_s, senses.applied, watch.sighting, self._rng), trim=site.trim)
+        if not journey.arrived:
+            return Progress(Command(drive, JOB, now_s + COMMAND_TTL_S), waiting=journey.waiting)
+        site.parked_px = watch.sighting and watch.sighting[:2]
+        self._arrivals += 1
+        # Finding itself on the target already says nothing about the policy.
+        return self._next_target(None)._replace(credit=journey.drove / ARRIVALS_TO_CONFIRM)
+
+    def _set_off(self, now_s: float) -> Journey:
+        site, field, self._field = self.site, self._field, None
+        self._pilot = self._pilot._replace(eye=site.eye)
+        if site.last_px:
+            self.watch.scale.set_off(site.eye, site.last_px)
+        return Journey(site, self._pilot, self._targets.queue[0], now_s, field)
+
+    def _give_up(self, gave_up: GaveUp) -> Progress:
+        if isinstance(gave_up, Unreachable) and len(self._targets.queue) > 1:
+            return self._next_target(gave_up.failure)
+        if isinstance(gave_up, Stalled):
+            self.watch.note_stall()
+        return Progress(NO_COMMAND, finished=True, failure=self.fail(gave_up.failure), blame=gave_up.blame)
+
+    def _next_target(self, failure: Failure | None) -> Progress:
+        progress = self._targets.end_first(failure)
+        self._drop_behaviours()
+        self._readying = Readying()
+        return progress if self._targets.queue else self._targets.finish(progress)

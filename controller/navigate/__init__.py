@@ -1,1 +1,0 @@
-"""The navigate job: drive to a point in the picture of an uncalibrated camera."""

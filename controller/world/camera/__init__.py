@@ -1,0 +1,1 @@
+"""What is known of the floor in a camera's picture."""

@@ -1,0 +1,1 @@
+"""A camera above the simulated floor."""

@@ -1,0 +1,1 @@
+"""A simulated floor with things on it, and what a body senses of them."""

@@ -1,0 +1,27 @@
+"""Orders as people give them: a verb with words on a command line, or a JSON object."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from trundle.controller.core.orders import Order, ShutDown
+from trundle.hal.errors import BadInput
+from trundle.tools.missions import order_kinds
+from trundle.tools.strict import convert, suggest
+
+
+def order_from_words(verb: str, words: Sequence[str], source: str) -> Order:
+    return order_from_fields({"verb": verb, **_kind(verb).fields_from(words)}, source)
+
+
+def order_from_fields(fields: dict[str, Any], source: str) -> Order:
+    verb = str(fields.get("verb"))
+    rest = {key: value for key, value in fields.items() if key != "verb"}
+    return convert(rest | {"source": source}, _kind(verb), verb)
+
+
+def _kind(verb: str) -> type[Order]:
+    """Only a signal ends a controller."""
+    kinds = {name: kind for name, kind in order_kinds().items() if kind is not ShutDown}
+    if verb not in kinds:
+        raise BadInput(f"Unknown order {verb!r}. {suggest(verb, kinds)}")
+    return kinds[verb]
