@@ -169,6 +169,8 @@ class Controller:
             if self.state not in MOVING:
                 return _NO_PROGRESS
             progress = self.mission.step(senses)
+            if progress.finished:
+                self.mission.abandon()
         elif failure := self._reflex.react(senses.now_s, by_touch=self.mission.by_touch):
             progress = Progress(NO_COMMAND, finished=True, failure=self.mission.fail(failure))
         elif self._reflex.retreating and not self.mission.by_touch:

@@ -202,3 +202,15 @@ def test_stopped_is_not_said_while_the_camera_sees_the_robot_roll_on():
     wired.order("stop")
     wired.run(1.8)
     assert not wired.controller.stopped and "cut its power" in wired.controller.warning
+
+
+@pytest.mark.parametrize("job", ["sweep", "navigate"])
+def test_work_after_docking_is_done_and_not_taken_for_more_docking(job):
+    wired = sweeping(seconds=1) if job == "sweep" else parked()[0]
+    spoil(wired, lambda it: it._replace(docked=wired.controller.state is State.DOCKING))
+    wired.order("dock")
+    wired.leave(State.DOCKING, 1)
+    wired.run(0.1)
+    assert wired.order("start" if job == "sweep" else "goto", None if job == "sweep" else (158, 104)) is None
+    wired.run(0.5)
+    assert wired.controller.state is State.RUNNING and not wired.loop.step()[1].drive.dock
