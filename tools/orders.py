@@ -15,8 +15,10 @@ def order_from_words(verb: str, words: Sequence[str], source: str) -> Order:
 
 def order_from_fields(fields: dict[str, Any], source: str) -> Order:
     verb = str(fields.get("verb"))
-    rest = {key: value for key, value in fields.items() if key != "verb"}
-    return convert(rest | {"source": source}, _kind(verb), verb)
+    kind = _kind(verb)
+    # A page may name its camera with every order. A stop must not be refused for that.
+    ignored = {"verb", "expires_s"} | ({"camera"} - {*kind.__struct_fields__})
+    return convert({key: fields[key] for key in fields.keys() - ignored} | {"source": source}, kind, verb)
 
 
 def _kind(verb: str) -> type[Order]:

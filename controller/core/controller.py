@@ -259,7 +259,9 @@ class Controller:
             self._ledger.end_all(_stopped_by(order))
         if self._machine.fire(order.trigger):
             self._note_failure(None)
-        return under_way if under_way and isinstance(order, Start) else self._ledger.begin(order.verb())
+        if under_way and isinstance(order, Start):
+            return under_way
+        return (not order.repeats and self._ledger.oldest(order.verb())) or self._ledger.begin(order.verb())
 
 
 def _stopped_by(order: Order) -> Failure:

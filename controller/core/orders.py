@@ -19,6 +19,7 @@ class Order(_Expiring, frozen=True, tag_field="verb"):
     """Each kind is a subclass, whose tag is its verb."""
 
     trigger: ClassVar[str | None] = None  # of the state table, if the order gives work
+    repeats: ClassVar[bool] = True  # or else, while its work is open, it stands for that work
     needs: ClassVar[str | None] = None  # a Capability
 
     source: str

@@ -29,8 +29,11 @@ class Ledger:
         self.open[self._last_id] = verb
         return self._last_id
 
+    def oldest(self, verb: str) -> int | None:
+        return next((work for work, it in self.open.items() if it == verb), None)
+
     def end_oldest(self, verb: str, failure: Failure | None) -> None:
-        if work := next((work for work, it in self.open.items() if it == verb), None):
+        if work := self.oldest(verb):
             self._end(work, failure)
 
     def end_all(self, failure: Failure | None) -> None:

@@ -90,10 +90,12 @@ class Headway:
         return None
 
     def _shows_movement(self, reading: RobotReading, feel: Feel) -> bool:
+        if reading.advancing is not None:
+            return reading.advancing
         old, new = self._around, reading.around
         self._differed_s = self._differed_s + feel.elapsed_s if _look_different(old, new) else 0.0
         touched = (old.bumps, old.cliffs, old.virtual_wall) != (new.bumps, new.cliffs, new.virtual_wall)
-        shown = touched or self._differed_s > LASTING_S if reading.advancing is None else reading.advancing
+        shown = touched or self._differed_s > LASTING_S
         if shown:
             self._around, self._differed_s = new._replace(ranges_m=new.ranges_m or old.ranges_m), 0.0
         return shown

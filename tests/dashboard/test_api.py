@@ -79,7 +79,7 @@ def test_bad_orders_are_refused_with_a_reason(live, body, code):
 
 def test_an_order_that_was_held_up_starts_nothing(live):
     seen_s = live.get("status")["now_s"]
-    assert live.order("stop", seen_s=seen_s - 100).status_code == 200
+    assert live.order("stop", seen_s=seen_s - 100, camera="hall").status_code == 200
     assert "too late" in live.order(**GOTO, seen_s=seen_s).json()["error"]
     assert live.order(**GOTO, seen_s=live.get("status")["now_s"]).json()["status"]["state"] == "running"
 

@@ -277,3 +277,20 @@ def test_an_agents_route_ends_at_the_door_that_it_chose(surveyed):
                 ]
                 assert goals.tolist() == [complex(*agent.navigate._journey._target_px)]
     assert routes and site.robot.failure is None
+
+
+def test_surveys_and_targets_each_end_in_their_own_event():
+    site = surveyed()
+    room = site.building.rooms[0]
+    site.tick(
+        Goto("the test", (5000, 5000), room.name),
+        Goto("the test", room.pixel(site.point_in(room)), room.name),
+    )
+    site.tick(Survey("the test"), Survey("the test"))
+    while site.robot.state is State.RUNNING:
+        site.tick()
+    assert [(it.verb, it.outcome) for it in site.robot.status().events[-3:]] == [
+        ("goto", "unreachable"),
+        ("survey", "done"),
+        ("goto", "done"),
+    ]

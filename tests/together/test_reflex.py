@@ -214,3 +214,15 @@ def test_work_after_docking_is_done_and_not_taken_for_more_docking(job):
     assert wired.order("start" if job == "sweep" else "goto", None if job == "sweep" else (158, 104)) is None
     wired.run(0.5)
     assert wired.controller.state is State.RUNNING and not wired.loop.step()[1].drive.dock
+
+
+def test_a_target_in_a_picture_of_another_size_is_not_called_done():
+    wired, _ = parked()
+    wired.order("goto", pixel(wired, 1.0))
+    wired.order("pause")
+    poll = wired.loop._camera.poll
+    wired.loop._camera.poll = lambda now_s: (it := poll(now_s)) and it._replace(width_px=400)
+    wired.run(0.5)
+    wired.order("goto", pixel(wired, 0.5))
+    wired.order("start")
+    assert [it.outcome for it in wired.controller.status().events] == ["done", "camera", "camera"]

@@ -70,6 +70,7 @@ class Navigate(Mission):
         self._journey: Journey | None = None
         self._docking: Docking | None = None
         self._field: CostField | None = None  # for the next journey
+        self._targets_void = False
         self._arrivals = self._earlier_updates = 0
         self._use_policy(policy)
 
@@ -82,7 +83,8 @@ class Navigate(Mission):
         if self.watch.sense(senses) and (self.site.keep_outs or not self._journey):
             self._drop_behaviours()
         if self.watch.size_px != size_px:
-            self.abandon()  # targets were pixels of another picture
+            self._drop_behaviours()
+            self._targets_void = bool(self._targets.queue)  # they were pixels of another picture
 
     def check(self, order: Order) -> None:
         match order:
@@ -124,11 +126,7 @@ class Navigate(Mission):
         self._field = field
 
     def step(self, senses: Senses) -> Progress:
-        return self._docking.step(senses) if self._docking else self._attempt(senses, only_commission=False)
-
-    def commission(self, senses: Senses) -> Progress:
-        """A step that needs no target, for as long as the site is not commissioned."""
-        return self._attempt(senses, only_commission=True)
+        return self._docking.step(senses) if self._docking else self._attempt(senses)
 
     def interrupt(self) -> None:
         self._readying.interrupt()
@@ -138,6 +136,7 @@ class Navigate(Mission):
     def abandon(self) -> None:
         self._drop_behaviours()
         self._targets, self._readying, self._docking = Targets(), Readying(), None
+        self._targets_void = False
 
     def fail(self, failure: Failure) -> Failure:
         return super().fail(self._targets.account_for(failure, len(self._targets.queue) - 1))
@@ -196,10 +195,10 @@ class Navigate(Mission):
         self._readying.drop()
         self._field = None
 
-    def _attempt(self, senses: Senses, *, only_commission: bool) -> Progress:
+    def _attempt(self, senses: Senses) -> Progress:
         spots = self.site.blind_spots
         try:
-            progress = self._work_on(senses, only_commission)
+            progress = self._work_on(senses)
         except GaveUp as gave_up:
             progress = self._give_up(gave_up)
         except Unfit as fault:
@@ -207,9 +206,9 @@ class Navigate(Mission):
         save, self.watch.unsaved = self.watch.unsaved or spots != self.site.blind_spots, False
         return progress._replace(save=True) if save else progress
 
-    def _work_on(self, senses: Senses, only_commission: bool) -> Progress:
+    def _work_on(self, senses: Senses) -> Progress:
         watch, site, now_s = self.watch, self.site, senses.now_s
-        if not (self._targets.queue or only_commission):
+        if self._targets_void:
             raise GaveUp(Code.CAMERA, "The camera's picture changed size, so its targets were dropped.")
         if self._journey:
             watch.weigh_surprises(astray=self._journey.astray and not self._readying.tests)

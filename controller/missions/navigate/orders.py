@@ -30,7 +30,7 @@ class Goto(Order, frozen=True, tag="goto"):
 
 
 class Survey(Order, frozen=True, tag="survey"):
-    trigger = "set_off"
+    trigger, repeats = "set_off", False
 
 
 class SiteOrder(Order, frozen=True, kw_only=True):

@@ -122,7 +122,7 @@ class Assignment:
         navigate = self._navigate
         if not navigate.site.commissioned:
             self._tour = self._stops = self._goal = None
-            return navigate.commission(senses)
+            return navigate.step(senses)  # which needs no target until the site is commissioned
         if self._stops is None:
             self._tour = self._tour or Tour(navigate.site)
             if not self._tour.advance():

@@ -161,24 +161,18 @@ class Dispatcher(Mission):
     def step(self, senses: Senses) -> Progress:
         if self._docking:
             return self._docking.step(senses)
+        agenda, surveying = self._agenda, self._agenda.surveying
         try:
-            surveying, progress = self._agenda.surveying, self._work_on(senses.now_s)
-            surveyed = surveying and not self._agenda.surveying
-            return progress._replace(ended=(Survey.verb(), None)) if surveyed else progress
+            progress = self._work_on(senses.now_s)
         except GaveUp as gave_up:
-            targets = self._agenda.targets
-            if (
-                gave_up.failure.code == Code.UNREACHABLE
-                and len(targets.queue) > 1
-                and not self._agenda.surveying
-            ):
-                self.interrupt()
-                return targets.end_first(gave_up.failure)
-            return Progress(NO_COMMAND, finished=True, failure=self.fail(gave_up.failure))
+            progress = self._give_up(gave_up.failure)
+        return (
+            progress._replace(ended=(Survey.verb(), None)) if surveying and not agenda.surveying else progress
+        )
 
     def fail(self, failure: Failure) -> Failure:
         targets = self._agenda.targets
-        return super().fail(targets.account_for(failure, len(targets.queue) - (not self._agenda.surveying)))
+        return super().fail(targets.account_for(failure, len(targets.queue) - self._is_on_a_target))
 
     def interrupt(self) -> None:
         self.leases.revoke()
@@ -210,6 +204,18 @@ class Dispatcher(Mission):
     @property
     def _has_met_all(self) -> bool:
         return self._now_s - self._began_s > MEETING_S
+
+    @property
+    def _is_on_a_target(self) -> bool:
+        return self._task.point_px is not None if self._task else not self._agenda.surveying
+
+    def _give_up(self, failure: Failure) -> Progress:
+        agenda = self._agenda
+        more = len(agenda.targets.queue) > 1 or agenda.surveying
+        if failure.code == Code.UNREACHABLE and self._is_on_a_target and more:
+            self.interrupt()
+            return agenda.targets.end_first(failure)
+        return Progress(NO_COMMAND, finished=True, failure=self.fail(failure))
 
     def _new_number(self) -> int:
         self._numbers += 1

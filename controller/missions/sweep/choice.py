@@ -55,7 +55,7 @@ def observe_lanes(
 def choose(chooser: int, tables: Tables, state: int, rng: Generator) -> int:
     if chooser == Chooser.NEAREST:
         return AHEAD if tables.allowed[AHEAD] else GO_NEAR
-    if chooser == Chooser.SPIRAL:
+    if chooser == Chooser.LEFT_FIRST:
         for action in (AHEAD, LEFT, RIGHT, BACK):
             if tables.allowed[action]:
                 return action

@@ -80,7 +80,7 @@ METHODS = {
     "sarsa-m": Method(LcrsSettings(), 200, macros=True),
     "sarsa": Method(LcrsSettings(), 200),
 }
-BASELINES = {"bounce": Chooser.BOUNCE, "spiral": Chooser.SPIRAL, "nearest": Chooser.NEAREST}
+BASELINES = {"bounce": Chooser.BOUNCE, "spiral": Chooser.LEFT_FIRST, "nearest": Chooser.NEAREST}
 
 
 def blank_policy(method_name: str) -> Policy:

@@ -238,13 +238,13 @@ class Sweep(Mission):
 
     def _ending(self, reading: RobotReading, now_s: float) -> Progress | None:
         plan = self.sweeper.plan
-        homeward = Progress(NO_COMMAND, finished=True, hand_over=reading.docked is not None)
-        if plan.mode == Mode.DONE and self.sweeper.locator.belief.driven_m > LEAST_WORK_M:
-            return homeward
+        done, has_dock = plan.mode == Mode.DONE, reading.docked is not None
+        if done and self.sweeper.locator.belief.driven_m > LEAST_WORK_M:
+            return Progress(NO_COMMAND, finished=True, hand_over=has_dock)
         if _battery_is_low(reading):
             why = "The battery ran low before the floor was done. Start again when it has charged."
-            return homeward._replace(failure=Failure(Code.BATTERY, why))
-        if plan.mode == Mode.DONE or is_stuck(plan, self.sweeper.reflex.contact):
+            return Progress(NO_COMMAND, finished=True, failure=Failure(Code.BATTERY, why), hand_over=has_dock)
+        if done or is_stuck(plan, self.sweeper.reflex.contact):
             failure = Failure(Code.STUCK, "The robot is trapped. Move it to open floor, and start again.")
             return Progress(
                 NO_COMMAND, finished=True, failure=failure, blame=now_s - self._touched_s > HEMMED_IN_S

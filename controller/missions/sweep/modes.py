@@ -51,7 +51,7 @@ class Chooser(IntEnum):
     """What picks the macro-actions."""
 
     TABLE = 0
-    SPIRAL = 1
+    LEFT_FIRST = 1  # the baseline `spiral`
     NEAREST = 2
     BOUNCE = 3
     LCRS = 4
