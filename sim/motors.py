@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from trundle.hal.interfaces import Drive
 from trundle.hal.wheels import wheel_speeds
+from trundle.sim.wear import Wear
 
 
 @dataclass(frozen=True)
@@ -20,22 +21,24 @@ class Motors:
     # These two show only without speed control.
     dead_m_s: tuple[float, float] = (0.0, 0.0)
     gain: float = 1.0
+    wear: Wear = Wear()  # noqa: RUF009 - frozen
 
     def channels(self, drive: Drive) -> tuple[float, float]:
         """How fast each channel's motor turns, by its own sense of forwards."""
         told = wheel_speeds(drive.speed_m_s, drive.turn_rad_s, drive.trim, self.wheel_base_m)
         if self.encoders and not drive.trim.open_loop:
-            return told
+            return self.wear.wheels(told)
         left, right = (
             math.copysign(self.gain * max(0.0, abs(speed) - dead), speed) if speed else 0.0
             for speed, dead in zip(told, self.dead_m_s, strict=True)
         )
-        return left, right
+        return self.wear.wheels((left, right))
 
     def motion(self, channels: tuple[float, float]) -> tuple[float, float]:
         """The robot's speed and turn rate."""
         left, right = self.signs[0] * channels[0], self.signs[1] * channels[1]
-        return (left + right) / 2, (left - right if self.swapped else right - left) / self.wheel_base_m
+        speed_m_s, apart_m_s = (left + right) / 2, left - right if self.swapped else right - left
+        return speed_m_s, self.wear.turn_rad_s(speed_m_s, apart_m_s / self.wheel_base_m)
 
 
 def random_motors(rng: Generator) -> Motors:

@@ -18,7 +18,7 @@ from trundle.tools.text import printable
 CHAPTERS = {
     "Get started": ("demo", "ports", "init", "marker", "firmware", "doctor"),
     "Drive": ("run", "send", "emulate", "replay"),
-    "Policies": ("train", "eval", "flash", "inspect", "export", "rollback"),
+    "Policies": ("train", "eval", "compare", "flash", "inspect", "export", "rollback"),
 }
 OTHERS = "More"
 
@@ -49,6 +49,7 @@ for found in pkgutil.iter_modules(commands.__path__):
 app.add_typer(groups.demo, name="demo")
 app.add_typer(groups.train, name="train")
 app.add_typer(groups.evaluate, name="eval")
+app.add_typer(groups.compare, name="compare")
 
 
 def _show_version(asked: bool) -> None:

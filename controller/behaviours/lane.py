@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from trundle.controller.behaviours.leg import CHECK_M, Leg, Outcome, check_due
 from trundle.controller.behaviours.steer import steer
-from trundle.controller.geometry import classify, clip, wrap
-from trundle.controller.learning.lane_table import GAINS_M, PROBE_M, PROBES
+from trundle.controller.geometry import clip, wrap
+from trundle.controller.learning.lane_table import PROBE_M
 from trundle.controller.locate.locator import Locator
 from trundle.controller.locate.pose import Pose, point_at
 from trundle.controller.reflex.feel import Motion
@@ -89,10 +89,6 @@ def wall_within(grid: FloorGrid, lane: Lane, from_m: float, most_m: float) -> bo
         if ground_at(grid, lane.x_m + cos * ahead_m, lane.y_m + sin * ahead_m) & NEAR:
             return True
     return False
-
-
-def gain_class(grid: FloorGrid, lane: Lane, width_m: float) -> int:
-    return classify(gain_m(grid, lane, width_m, 0.0, PROBES), GAINS_M)
 
 
 def drive_lane(lane: Lane, spec: RobotSpec, pose: Pose, motion: Motion) -> None:

@@ -172,6 +172,8 @@ class Controller:
             if progress.finished:
                 self.mission.abandon()
         elif failure := self._reflex.react(senses.now_s, by_touch=self.mission.by_touch):
+            if self.mission.goes_on_after(failure):
+                return _NO_PROGRESS
             progress = Progress(NO_COMMAND, finished=True, failure=self.mission.fail(failure))
         elif self._reflex.retreating and not self.mission.by_touch:
             self.mission.interrupt()

@@ -66,6 +66,10 @@ class Mission(ABC):
     def abandon(self) -> None:
         """Drop all work."""
 
+    def goes_on_after(self, failure: Failure) -> bool:
+        """The reflex has backed away from something, or has found the robot unfit to go on."""
+        return False
+
     def fail(self, failure: Failure) -> Failure:
         """The reflex has ended the work. Returns what the user is told."""
         self.abandon()

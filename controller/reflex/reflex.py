@@ -103,9 +103,9 @@ class Reflex:
             self._forget_floor()
 
     def react(self, now_s: float, *, by_touch: bool) -> Failure | None:
-        """Called on every tick of work, before the mission. Returns why the work must end, if it must.
+        """Called on every tick of work, before the mission. Returns what stands in its way, if anything.
 
-        A mission that finds its way `by_touch` goes on after a contact. Any other backs off, and ends.
+        A mission that finds its way `by_touch` goes on after a contact. Any other hears of it afterwards.
         """
         if self._rested_s is not None:
             self._rested_s, self.headway = None, Headway(self.limits.wheel_base_m)
@@ -123,7 +123,8 @@ class Reflex:
         backing = self.retreating or self.motion.speed_m_s < 0.0 or reading.docked
         if contact.cornered or (feel.cliffs and self._driven_m < KNOWN_FLOOR_M and not backing):
             return Failure(Code.CLIFF, self._no_floor())
-        code, complaint = Code.SENSOR, self._stuck.complaint(reading.around, feel)
+        around = reading.around if by_touch else reading.around._replace(ranges_m=None, light=None)  # unused
+        code, complaint = Code.SENSOR, self._stuck.complaint(around, feel)
         if by_touch or reading.around.cliffs:  # any other may well drive on a lame wheel
             complaint = complaint or self._dead.complaint(self._rolled_m)
         if by_touch and not complaint:
@@ -131,7 +132,10 @@ class Reflex:
         if complaint:
             self._forget_floor()
             return Failure(code, complaint)
-        return None if self.retreating else self._obstacle
+        if self.retreating:
+            return None
+        obstacle, self._obstacle = self._obstacle, None
+        return obstacle
 
     def restrain(self, command: Command, *, wary: bool) -> Command:
         """What the wheels may do of a mission's command. It is `wary` near a cliff that it knows of."""

@@ -12,8 +12,11 @@ BEGIN, UNDER_WAY = -1, -1  # in place of a choice, and of an outcome
 
 def run_choice(
     pilot: Pilot, world: CameraWorld, bench: Bench, rng: Generator, choice: int, frame: int
-) -> tuple[int, float, int, int]:
-    """Hold `choice` from `frame` until the next is due. Returns the state, reward, frame and outcome."""
+) -> tuple[int, float, int, int, float, float, float]:
+    """Hold `choice` from `frame` until the next is due.
+
+    Returns the state, reward, frame and outcome, and what the state was made of.
+    """
     memory = pilot.learner.memory
     memory.reward = 0.0  # for a choice that is cut short
     if choice == BEGIN:
@@ -26,4 +29,5 @@ def run_choice(
         memory.choice = choice
         hold(pilot.trip, choice, frame * FRAME_S)
         frame, over = run_frames(pilot, world, bench, frame + 1, True, rng)
-    return memory.state, memory.reward, frame, bench.score.outcome if over else UNDER_WAY
+    trip, outcome = pilot.trip, bench.score.outcome if over else UNDER_WAY
+    return memory.state, memory.reward, frame, outcome, trip.bearing_rad, trip.remaining_m, trip.stop_m

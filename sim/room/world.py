@@ -71,6 +71,7 @@ class Score:
     fell: bool = False
     trespassed: bool = False
     marks: int = 0
+    traced: int = 0  # rows of its path that have been kept
     painted_x_m: float = 0.0
     painted_y_m: float = 0.0
 

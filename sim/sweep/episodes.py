@@ -28,16 +28,13 @@ def is_over(world: RoomWorld, enough: float, most_steps: float) -> bool:
     return score.fell or score.swept >= enough * score.cells or score.steps >= most_steps
 
 
-def add_to_trace(world: RoomWorld, trace: NDArray[np.float64], rows: int) -> int:
-    """A row for every fifth of a step, while there is room. Returns how many there are."""
-    if rows < len(trace) and world.score.steps >= rows * TRACE_STEPS:
-        trace[rows, 0], trace[rows, 1], trace[rows, 2] = (
-            world.body.x_m,
-            world.body.y_m,
-            world.body.heading_rad,
-        )
-        return rows + 1
-    return rows
+def add_to_trace(world: RoomWorld, trace: NDArray[np.float64]) -> None:
+    """A row for every fifth of a step, while there is room."""
+    score, body = world.score, world.body
+    if score.traced < len(trace) and score.steps >= score.traced * TRACE_STEPS:
+        row = trace[score.traced]
+        row[0], row[1], row[2] = body.x_m, body.y_m, body.heading_rad
+        score.traced += 1
 
 
 def run_floor(
@@ -49,16 +46,16 @@ def run_floor(
     trace: NDArray[np.float64],
     world_rng: Generator,
     rng: Generator,
-) -> int:
-    """Sweep until the robot stops by itself, or `is_over`. Returns the rows of `trace` that were filled."""
-    rows, (feel, motion, contact, brink) = 0, sweeper.reflex
+) -> None:
+    """Sweep until the robot stops by itself, or `is_over`."""
+    feel, motion, contact, brink = sweeper.reflex
     while (
         sweeper.plan.mode != Mode.DONE
         and not sweeper.plan.asking
         and not is_stuck(sweeper.plan, contact)
         and not is_over(world, enough, most_steps)
     ):
-        rows = add_to_trace(world, trace, rows)
+        add_to_trace(world, trace)
         before = world.score.steps
         speed_m_s, turn_rad_s = safe_speed_m_s(brink, feel, motion), motion.turn_rad_s
         if world.quirks.signs_by_command:
@@ -74,7 +71,6 @@ def run_floor(
         sweep_tick(sweeper, touched, retreating, rng)
         if not retreating:
             widen_arc(brink, feel, motion, is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose))
-    return rows
 
 
 def run_steps(

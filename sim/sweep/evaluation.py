@@ -128,12 +128,12 @@ def summarise(results: list[Result]) -> dict[str, Any]:
     }
 
 
-def _sit(exam: Exam, run: Callable[..., tuple[Sweeper, int]], episode: int) -> Result:
+def _sit(exam: Exam, run: Callable[..., Sweeper], episode: int) -> Result:
     world_rng, rng = np.random.default_rng([EXAM_STREAM, exam.seed, episode]).spawn(2)
     world = exam.stage.world(exam.stage.draw_floor(world_rng), world_rng, exam.policy)
     drawn, mode_steps = exam.drawn and episode == 0, np.zeros(len(Mode))
     trace = np.zeros((round(step_limit(world) / TRACE_STEPS) + 1 if drawn else 0, 3))
-    sweeper, rows = run(exam, world, mode_steps, trace, world_rng, rng)
+    sweeper = run(exam, world, mode_steps, trace, world_rng, rng)
     score, done = world.score, sweeper.plan.mode == Mode.DONE
     return Result(
         score.swept / score.cells,
@@ -147,7 +147,7 @@ def _sit(exam: Exam, run: Callable[..., tuple[Sweeper, int]], episode: int) -> R
         ideal_m(world),
         world.marks,
         mode_steps,
-        (world, trace[:rows].copy()) if drawn else None,
+        (world, trace[: score.traced].copy()) if drawn else None,
     )
 
 
@@ -158,21 +158,21 @@ def _passes_and_enough(exam: Exam) -> tuple[int | None, float]:
 
 
 def _run_compiled(
-    run: Callable[..., int],
+    run: Callable[..., None],
     exam: Exam,
     world: RoomWorld,
     mode_steps: NDArray[np.float64],
     trace: NDArray[np.float64],
     world_rng: Generator,
     rng: Generator,
-) -> tuple[Sweeper, int]:
+) -> Sweeper:
     passes, enough = _passes_and_enough(exam)
     sweeper = new_sweeper(exam.policy.copy(), "frozen", world.spec, exam.baseline, passes)
     low_sweeper, low_world = lower(sweeper), lower(world)
-    rows = run(low_sweeper, low_world, enough, step_limit(world), mode_steps, trace, world_rng, rng)
+    run(low_sweeper, low_world, enough, step_limit(world), mode_steps, trace, world_rng, rng)
     restore(sweeper, low_sweeper)
     restore(world, low_world)
-    return sweeper, rows
+    return sweeper
 
 
 def _run_runtime(
@@ -182,16 +182,16 @@ def _run_runtime(
     trace: NDArray[np.float64],
     world_rng: Generator,
     rng: Generator,
-) -> tuple[Sweeper, int]:
+) -> Sweeper:
     passes, enough = _passes_and_enough(exam)
     job = Sweep(exam.policy, {}, exam.stage.spec(), rng, "frozen", exam.baseline, passes)
     controller = Controller(job, Limits(), has_camera=False)
     loop = Loop(controller, SimRobot(Simulator(world_rng, room=world)), None, VirtualClock())
     loop.step([Start("the evaluation")])
-    rows, most_steps = 0, step_limit(world)
+    most_steps = step_limit(world)
     while controller.state is State.RUNNING and not is_over(world, enough, most_steps):
-        rows = add_to_trace(world, trace, rows)
+        add_to_trace(world, trace)
         before, mode = world.score.steps, job.sweeper.plan.mode
         loop.step()
         mode_steps[mode] += world.score.steps - before
-    return job.sweeper, rows
+    return job.sweeper

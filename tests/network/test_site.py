@@ -279,7 +279,7 @@ def test_an_agents_route_ends_at_the_door_that_it_chose(surveyed):
     assert routes and site.robot.failure is None
 
 
-def test_surveys_and_targets_each_end_in_their_own_event():
+def test_surveys_and_targets_each_end_in_their_own_event(surveyed):
     site = surveyed()
     room = site.building.rooms[0]
     site.tick(

@@ -49,6 +49,7 @@ def test_a_navigating_roomba_stays_on_the_floor_at_edges_and_corners(seed):
 )
 def test_a_navigating_robot_backs_off_what_it_meets_and_can_be_sent_away(felt, words):
     wired = navigating("roomba", "pixy2", 0)
+    wired.job.goes_round = False
     assert wired.go(pixel(wired, -1.0)) is None
     body = wired.rig.body
     wired.rig.feel = lambda: (

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from trundle.controller.learning import lane_table, steering
+from trundle.controller.learning.actions import LEVEL
 from trundle.controller.locate.camera.pose_estimate import new_eye
 from trundle.controller.missions.navigate.methods import new_pilot
 from trundle.hal.errors import BadInput
@@ -155,3 +157,25 @@ def test_the_sweeping_learners_choices_count(cli):
 @pytest.mark.parametrize("name", ["Navigate", "Sweep"])
 def test_it_is_made_with_no_render_mode_as_libraries_do(name):
     assert gymnasium.make(f"trundle.tools.gym:trundle/{name}-v0", render_mode=None).render_mode is None
+
+
+def test_a_state_is_made_of_what_info_gives():
+    env = gymnasium.make("trundle.tools.gym:trundle/Navigate-v0", pull_rad_m=0.5, lag_s=0.2)
+    state, info = env.reset(seed=0)
+    for _ in range(30):
+        made_of = info["bearing_rad"], info["remaining_m"], info["tolerance_m"]
+        assert state == steering.encode(*made_of, max(np.array(LEVEL)[info["action_mask"] == 1]))
+        state, *_, info = env.step(0)
+    state, info = gymnasium.make("trundle.tools.gym:trundle/Sweep-v0", room_m=4).reset(seed=0)
+    levels = np.digitize(info["unswept_m"], lane_table.GAINS_M)
+    assert state == np.ravel_multi_index(levels, [lane_table.LEVELS] * len(levels)) > 0
+
+
+@pytest.mark.parametrize(("job", "options"), [("Navigate", {"varied": True}), ("Sweep", {"room_m": 4})])
+def test_the_picture_follows_the_episode(job, options):
+    env = gymnasium.make(f"trundle.tools.gym:trundle/{job}-v0", render_mode="rgb_array", **options)
+    _, info = env.reset(seed=0)
+    first = env.render()
+    for _ in range(5):
+        *_, info = env.step(int(np.flatnonzero(info["action_mask"])[-1]))
+    assert (first.dtype, first.shape) == (np.uint8, env.render().shape) and (first != env.render()).any()

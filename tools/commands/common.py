@@ -36,6 +36,13 @@ Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a learning parameter.")
 ]
 Runtime = Annotated[bool, typer.Option("--runtime", help="Drive through the real state machine and gate.")]
+Policies = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="POLICY POLICY...", help="Files, baselines or factory. The first is the reference."
+    ),
+]
+Differences = Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the differences.")]
 Trace = Annotated[Path | None, typer.Option(metavar="CSV", help="Write the first episode's true path.")]
 
 
@@ -48,8 +55,10 @@ def show(report: dict[str, Any], as_json: bool) -> None:
     for key, value in report.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             print(key)
-            for row in [value[0].keys(), *(row.values() for row in value)]:
-                print("".join(f"{_text(cell):>13}" for cell in row))
+            rows = [[*value[0]], *([*map(_text, row.values())] for row in value)]
+            widths = [max(11, *map(len, column)) for column in zip(*rows, strict=True)]
+            for row in rows:
+                print("".join(cell.rjust(2 + wide) for cell, wide in zip(row, widths, strict=True)))
         else:
             print(f"{key:{width}}  {_text(value)}")
 

@@ -7,3 +7,6 @@ train = typer.Typer(
     help="Train a policy in simulation.", epilog="Example: trundle train navigate --out mine.policy"
 )
 evaluate = typer.Typer(help="Judge a policy in simulation.", epilog="Example: trundle eval navigate")
+compare = typer.Typer(
+    help="Run policies on the same episodes.", epilog="Example: trundle compare navigate factory mine.policy"
+)

@@ -10,9 +10,11 @@ from trundle.hal.errors import BadInput, Unfinished
 from trundle.tools.commands import groups, live
 from trundle.tools.commands.common import (
     MAX_EPISODES,
+    Differences,
     From,
     Json,
     Out,
+    Policies,
     Runtime,
     Seed,
     Set,
@@ -125,6 +127,31 @@ def evaluate(
         trace=trace,
     )
     show(report, as_json)
+
+
+@groups.compare.command("navigate")
+def compare(
+    policies: Policies,
+    episodes: Annotated[int, typer.Option(min=2, max=MAX_EPISODES, metavar="N", help="For each.")] = 1000,
+    seed: Seed = 0,
+    lens: Lens = None,
+    height: Height = None,
+    tilt: Tilt = 0.0,
+    pull: Pull = 0.0,
+    lag: Lag = None,
+    plot: Differences = None,
+    as_json: Json = False,
+) -> None:
+    """Drive the same unseen trips with each policy, and say which are faster than the first.
+
+    Example: trundle compare navigate factory pursuit --plot difference.png
+    """
+    from trundle.tools.navigate import practice
+
+    show(
+        practice.compare(policies, practice.Stage(lens, height, tilt, pull, lag), episodes, seed, plot),
+        as_json,
+    )
 
 
 @groups.demo.command("navigate")

@@ -7,7 +7,19 @@ import typer
 
 from trundle.hal.errors import Unfinished
 from trundle.tools.commands import groups, live
-from trundle.tools.commands.common import From, Json, Out, Runtime, Seed, Set, Trace, finite, show
+from trundle.tools.commands.common import (
+    Differences,
+    From,
+    Json,
+    Out,
+    Policies,
+    Runtime,
+    Seed,
+    Set,
+    Trace,
+    finite,
+    show,
+)
 
 DEMO_PICTURE = Path("trundle-sweep.png")
 DEMO_ROOM_M = 3.6
@@ -91,6 +103,30 @@ def evaluate(
     choices = practice.Choices(robot, odometry, plan, room, stairs, passes)
     episodes = episodes or (2 if runtime else 30)
     show(practice.examine(policy, choices, episodes, seed, runtime=runtime, plot=plot, trace=trace), as_json)
+
+
+@groups.compare.command("sweep")
+def compare(
+    policies: Policies,
+    episodes: Annotated[int, typer.Option(min=2, max=MAX_EPISODES, metavar="N", help="For each.")] = 30,
+    seed: Seed = 0,
+    plan: Map = None,
+    robot: Robot = "ranger",
+    odometry: Odometry = "exact",
+    room: Room = None,
+    plot: Differences = None,
+    as_json: Json = False,
+) -> None:
+    """Sweep the same unseen floors with each policy, and say which are faster than the first.
+
+    Example: trundle compare sweep factory spiral bounce
+    """
+    from trundle.tools.sweep import practice
+
+    show(
+        practice.compare(policies, practice.Choices(robot, odometry, plan, room), episodes, seed, plot),
+        as_json,
+    )
 
 
 @groups.demo.command("sweep")

@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trundle.controller.missions.sweep import methods
 from trundle.controller.missions.sweep.modes import Mode
 from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.hal.errors import BadInput
 from trundle.sim.compiler import compiled, lower
-from trundle.sim.sweep.episodes import run_floor
+from trundle.sim.sweep.episodes import TRACE_STEPS, run_floor
 from trundle.sim.sweep.evaluation import step_limit
 from trundle.sim.sweep.stepping import answer
 from trundle.tools.gym.table_env import Step, TableEnv
 from trundle.tools.strict import suggest
 from trundle.tools.sweep.practice import Choices
-
-_NO_TRACE = np.zeros((0, 3))
 
 
 class SweepEnv(TableEnv):
@@ -51,6 +50,7 @@ class SweepEnv(TableEnv):
         self._sweeper = lower(methods.new_sweeper(self._blank, "frozen", stage.spec(), passes=1))
         self._sweeper.plan.asks = True
         self._most_steps = step_limit(self._floor_world)
+        self._trace = np.zeros((round(self._most_steps / TRACE_STEPS) + 1 if self.render_mode else 0, 3))
         state, _, terminated, truncated, info = self._advance()
         if terminated or truncated:
             raise BadInput("The robot had no choice to make on this floor. Give it a larger one.")
@@ -61,10 +61,17 @@ class SweepEnv(TableEnv):
         compiled(answer)(self._sweeper, choice)
         return self._advance()
 
+    def _draw(self) -> NDArray[np.uint8]:
+        from trundle.tools.sweep.pictures import truth_picture
+
+        score = self._floor_world.score
+        caption = f"{score.swept / score.cells:.0%} in {score.seconds:.0f} s"
+        return np.array(truth_picture(self._floor_world, self._trace[: max(1, score.traced)], caption))
+
     def _advance(self) -> Step:
         sweeper, world, rng = self._sweeper, self._floor_world, self.np_random
         compiled(run_floor)(
-            sweeper, world, math.inf, self._most_steps, np.zeros(len(Mode)), _NO_TRACE, rng, rng
+            sweeper, world, math.inf, self._most_steps, np.zeros(len(Mode)), self._trace, rng, rng
         )
         plan, memory, score = sweeper.plan, sweeper.tables.learner.memory, world.score
         terminated = bool(plan.mode == Mode.DONE or score.fell)
@@ -77,6 +84,7 @@ class SweepEnv(TableEnv):
         self._allowed = None if over else sweeper.tables.allowed
         info = {
             "action_mask": sweeper.tables.allowed.astype(np.int8),
+            "unswept_m": sweeper.tables.unswept_m.copy(),
             "duration": float(duration),
             "coverage": float(score.swept / score.cells),
             "steps": float(score.steps),

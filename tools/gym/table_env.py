@@ -19,15 +19,24 @@ Step = tuple[int, float, bool, bool, dict[str, Any]]
 
 
 class TableEnv(gymnasium.Env[int, int]):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012 - as Gymnasium declares it
+
     def __init__(self, blank: Policy, world: dict[str, Any], render_mode: str | None) -> None:
         """`world` describes it, for the policies that are saved."""
-        if render_mode is not None:
-            raise BadInput(f"It cannot be drawn as {render_mode!r}. Leave out render_mode.")
+        if render_mode not in (None, "rgb_array"):
+            raise BadInput(f'It cannot be drawn as {render_mode!r}. Use render_mode="rgb_array".')
+        self.render_mode = render_mode
         self._blank, self._world = blank, world
         self._states, self._actions = blank.table.shape
         self.observation_space = gymnasium.spaces.Discrete(self._states)  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(self._actions)  # type: ignore[assignment]
         self._allowed: NDArray[Any] | None = None  # None between episodes
+
+    def render(self) -> Any:
+        return self._draw() if self.render_mode else None
+
+    def _draw(self) -> NDArray[np.uint8]:
+        raise NotImplementedError
 
     def load_table(self, path: str | Path) -> NDArray[np.float32]:
         """The table of a policy file, to go on from."""

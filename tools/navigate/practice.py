@@ -15,11 +15,13 @@ from trundle.hal.errors import BadInput
 from trundle.sim.camera.lens import WIDEST_DEG, farthest_deg, tilted
 from trundle.sim.camera.world import REFERENCE_HEIGHT_M, CameraWorld, idealised, reference
 from trundle.sim.navigate import training
-from trundle.sim.navigate.episodes import STEPS
+from trundle.sim.navigate.episodes import OUTCOME, REACHED_S, STEPS
 from trundle.sim.navigate.evaluation import Exam, evaluate
 from trundle.sim.navigate.results import Results, summarise
 from trundle.sim.navigate.runtime_level import evaluate_runtime
+from trundle.sim.navigate.scoring import SUCCESS
 from trundle.sim.navigate.tasks import ANY_TARGET
+from trundle.tools import comparison
 from trundle.tools.files import check_writable, write_trace
 from trundle.tools.navigate.lens_file import load_lens
 from trundle.tools.progress import progress_bar
@@ -149,3 +151,16 @@ def examine(
     if trace:
         write_trace(trace, marked.paths[0][0][:, :3].tolist())
     return {"policy": name, "simulated": "runtime" if runtime else "compiled", **summarise(marked.results)}
+
+
+def compare(names: list[str], stage: Stage, episodes: int, seed: int, plot: Path | None) -> dict[str, Any]:
+    """The paper's ideal world is used only if every policy is of the paper's method."""
+    comparison.check_count(names)
+    chosen = [policy_or_baseline(methods, name) for name in names]
+    world = stage.world("paper" if all(it and it.method == "paper" for it, _ in chosen) else "default")
+    check_writable(plot)
+    times = []
+    for policy, baseline in chosen:
+        results = evaluate(Exam(policy or factory_policy(JOB), world, episodes, seed, baseline)).results
+        times.append(np.where(results[:, OUTCOME] == SUCCESS, results[:, REACHED_S], np.inf))
+    return comparison.compare(names, times, "seconds to the target", plot)

@@ -10,6 +10,7 @@ import msgspec
 
 from trundle.controller.store.policy import Policy, mismatch
 from trundle.hal.errors import BadInput
+from trundle.tools.comparison import FACTORY
 from trundle.tools.store.policies import read_policy
 from trundle.tools.strict import apply_settings, suggest
 
@@ -58,9 +59,13 @@ def starting_policy(methods: Methods, method: str | None, parent: Path | None, c
 
 
 def policy_or_baseline(methods: Methods, name: str | None) -> tuple[Policy | None, str | None]:
-    """What `--policy` names: a file, a baseline, or neither if it was left out."""
+    """What `--policy` names: a file, a baseline, or neither for the factory policy."""
     if name is None or name in methods.BASELINES:
         return None, name
+    if name == FACTORY and not os.path.exists(name):
+        return None, None
     if not os.path.exists(name):
-        raise BadInput(f"{name} is neither a file nor a baseline. {suggest(name, methods.BASELINES)}")
+        raise BadInput(
+            f"{name} is neither a file nor a baseline. {suggest(name, [*methods.BASELINES, FACTORY])}"
+        )
     return read_policy(Path(name), methods.JOB), None

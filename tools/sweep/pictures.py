@@ -29,6 +29,10 @@ PATH, START, INK = "#1f4e79", "#d7301f", "#202020"
 
 
 def draw_truth(path: Path, world: "RoomWorld", poses: NDArray[np.float64], caption: str) -> None:
+    _save(path, truth_picture(world, poses, caption))
+
+
+def truth_picture(world: "RoomWorld", poses: NDArray[np.float64], caption: str) -> Image.Image:
     from trundle.sim.room import floor
 
     kinds = world.floor.kinds
@@ -38,7 +42,7 @@ def draw_truth(path: Path, world: "RoomWorld", poses: NDArray[np.float64], capti
         kinds == floor.SOLID,
         kinds > floor.SOLID,
     ]
-    _draw(path, np.select(shown, [SWEPT, MISSED, WALL, HAZARD], BLANK), poses[:, :2] / floor.CELL_M, caption)
+    return _draw(np.select(shown, [SWEPT, MISSED, WALL, HAZARD], BLANK), poses[:, :2] / floor.CELL_M, caption)
 
 
 def draw_belief(path: Path, job: Sweep, caption: str) -> None:
@@ -47,10 +51,10 @@ def draw_belief(path: Path, job: Sweep, caption: str) -> None:
     ground = floor["ground"].repeat(2, axis=0).repeat(2, axis=1)
     shown = [floor["swept"] > 0, ground & grid.HAZARD > 0, ground & grid.NEAR > 0]
     track = (floor["path_m"] - floor["corner_m"]) / grid.FINE_M
-    _draw(path, np.select(shown, [SWEPT, HAZARD, WALL], BLANK), track, caption)
+    _save(path, _draw(np.select(shown, [SWEPT, HAZARD, WALL], BLANK), track, caption))
 
 
-def _draw(path: Path, cells: NDArray[Any], track: NDArray[Any], caption: str) -> None:
+def _draw(cells: NDArray[Any], track: NDArray[Any], caption: str) -> Image.Image:
     """`cells` is indexed [x, y], and `track` is in cells."""
     scale = SIDE_PX / max(cells.shape)
     wide, high = (max(1, round(scale * side)) for side in cells.shape)
@@ -70,6 +74,10 @@ def _draw(path: Path, cells: NDArray[Any], track: NDArray[Any], caption: str) ->
         pen.rectangle((left, high + 38, left + 14, high + 52), colour)
         pen.text((left + 20, high + 36), name, INK, font_size=14)
         left += 44 + pen.textlength(name, font_size=14)
+    return picture
+
+
+def _save(path: Path, picture: Image.Image) -> None:
     data = io.BytesIO()
     picture.save(data, "png")
     write_whole(path, data.getvalue())

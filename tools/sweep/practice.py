@@ -12,9 +12,11 @@ from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.sim.room.layouts import SIDE_M
+from trundle.sim.room.world import MARKS, SECONDS
 from trundle.sim.sweep import training
 from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
 from trundle.sim.sweep.stage import Stage, slides_stage
+from trundle.tools import comparison
 from trundle.tools.files import check_writable, write_trace
 from trundle.tools.progress import progress_bar
 from trundle.tools.store.methods import policy_or_baseline
@@ -23,6 +25,7 @@ from trundle.tools.sweep.pictures import draw_truth
 from trundle.tools.sweep.plan_file import Plan, load_plan
 
 CURVE_POINTS = 10
+COMPARED_AT = 0.9  # of the floor
 
 
 @dataclass(frozen=True)
@@ -114,3 +117,20 @@ def examine(
         **about_world,
         **summarise(results),
     }
+
+
+def compare(
+    names: list[str], choices: Choices, episodes: int, seed: int, plot: Path | None
+) -> dict[str, Any]:
+    comparison.check_count(names)
+    chosen, stage = [policy_or_baseline(methods, name) for name in names], choices.stage()[0]
+    check_writable(plot)
+    times = []
+    for policy, baseline in chosen:
+        policy = policy or factory_policy(f"sweep-{choices.robot}")
+        with progress_bar("sweeping", episodes) as progress:
+            results = evaluate(
+                Exam(policy, stage, episodes, seed, baseline, enough=COMPARED_AT), False, progress
+            )
+        times.append(np.array([it.marks[MARKS.index(COMPARED_AT), SECONDS] for it in results]))
+    return comparison.compare(names, times, f"seconds to {COMPARED_AT:.0%} of the floor", plot)

@@ -13,9 +13,11 @@ from trundle.controller.behaviours.camera.pilot import TRIP_LIMIT_S, Pilot, begi
 from trundle.controller.behaviours.camera.stall import GRACE_S, StallWatch
 from trundle.controller.failure import Code, GaveUp, Unreachable
 from trundle.controller.learning.actions import FAST_M_S
+from trundle.controller.learning.sarsa import forget
 from trundle.controller.locate.camera.calibration import Point, beyond_horizon, to_picture
 from trundle.controller.locate.camera.pose_estimate import observe
 from trundle.controller.locate.camera.view import clearance_px
+from trundle.controller.world.camera.barriers import standing
 from trundle.controller.world.camera.cost_field import SPARE_UNITS, CostField
 from trundle.controller.world.camera.obstacles import floor_distance_m
 from trundle.controller.world.camera.route import BERTH_UNITS
@@ -36,8 +38,9 @@ STALLED = "The marker does not move when the robot drives. Check that the robot 
 
 
 class Stalled(GaveUp):
-    def __init__(self) -> None:
+    def __init__(self, *, pushed: bool = False) -> None:
         super().__init__(Code.STUCK, STALLED)
+        self.pushed = pushed  # forwards, so that something may be in the way
 
 
 def why_unreachable(site: Site, target_px: Point) -> str | None:
@@ -68,6 +71,7 @@ class Journey:
         self._site, self._pilot, self._target_px = site, pilot, target_px
         self._name = "Target {:g},{:g}".format(*target_px)
         self._field = field
+        self._barriers = standing(site.barriers, target_px, BERTH_UNITS * site.eye.fov.unit_px)
         self._detour: Detour | None = None
         self._seeking = self._had_way = False
         self._held: tuple[float, Sighting] | None = None  # since it stood, in case the picture is frozen
@@ -90,6 +94,13 @@ class Journey:
         """It has long been driving without getting nearer."""
         trip = self._pilot.trip
         return self.drove and trip.chose_s - trip.progress_s > ASTRAY_S
+
+    def steer_by(self, pilot: Pilot) -> None:
+        """Another pilot, on the same trip."""
+        if pilot.learner is not self._pilot.learner:
+            forget(self._pilot.learner)
+            forget(pilot.learner)
+            self._pilot = pilot
 
     def interrupt(self) -> None:
         self._stand()
@@ -136,7 +147,7 @@ class Journey:
             if beyond_horizon(pilot.eye.fov, pilot.eye.lens, *self._target_px):
                 raise Unreachable(str(why_unreachable(self._site, self._target_px)))
         elif self._stall.overdue(pilot.eye):
-            raise Stalled
+            raise Stalled(pushed=self._stall.blind_px(pilot.eye) is not None)
         if self._driven_s > TRIP_LIMIT_S:
             give_up(pilot)
             raise GaveUp(
@@ -160,7 +171,7 @@ class Journey:
             self._held = now_s, sighting
         if now_s - self._held[0] > eye.handling.latency_s + GRACE_S:
             if is_same(self._held[1], sighting) or not stall.has_moved(0.6 * eye.fov.unit_px, sighting):
-                raise Stalled
+                raise Stalled(pushed=True)
             self._stall = None
         return True
 
@@ -168,11 +179,11 @@ class Journey:
         """False while a route is being looked for."""
         eye = self._pilot.eye
         if self._field is None:
-            if not (self._site.keep_outs or self._site.blind_spots):
+            if not (self._site.keep_outs or self._site.blind_spots or self._barriers):
                 return True
             if why := why_unreachable(self._site, self._target_px):
                 raise Unreachable(why)
-            self._field = CostField(eye, self._site.obstacles(), [(self._target_px, 0.0)])
+            self._field = CostField(eye, self._site.obstacles(self._barriers), [(self._target_px, 0.0)])
             self._seeking = False
         if self._detour and self._detour.guide(eye, self._pilot.trip):
             return True
@@ -190,6 +201,9 @@ class Journey:
         way = self._field.way_from(start_px)
         if way is None and not self._field.done:
             return False  # it has moved since the search began
+        if way is None and self._barriers and not self._had_way:  # one of them may have gone
+            self._field, self._barriers = None, []
+            return False
         if way is None and not self._had_way:
             raise Unreachable(f"{self._name} has no route: keep-outs or blind spots close every way.")
         # A robot that has strayed into a corner stops, and is looked at once more when it stands.

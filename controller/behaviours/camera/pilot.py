@@ -74,6 +74,10 @@ class Trip:
     looked_s: float = 0.0
     looked_x_px: float = 0.0
     looked_y_px: float = 0.0
+    # What the default method's newest state was made of.
+    bearing_rad: float = 0.0
+    remaining_m: float = 0.0
+    stop_m: float = 0.0
 
 
 class Pilot(NamedTuple):
@@ -144,6 +148,7 @@ def steer(pilot: Pilot, now_s: float, x_px: float, y_px: float, heading_rad: flo
         reward = paper_reward(LEVEL[pilot.learner.memory.choice], angle_rad)
     else:
         stop_m = STOP_SHARE * tolerance_px * remaining_m / away_px
+        trip.bearing_rad, trip.remaining_m, trip.stop_m = bearing_rad, remaining_m, stop_m
         state = steering_state(bearing_rad, remaining_m, stop_m, level)
         reward = steering_reward(trip.chose_par_s - par, now_s - trip.chose_s, trip.turn_rad_s)
     if _hold_or_choose(pilot, now_s, state, level, reward, rng):

@@ -45,7 +45,7 @@ class StallWatch:
     def overdue(self, eye: Eye) -> bool:
         """Should what was commanded have shown several times over by now?"""
         grace_s = eye.handling.latency_s + GRACE_S
-        if abs(self._told_rad) > FAST_RAD_S * grace_s + 3 * MOVED_RAD:
+        if abs(self._told_rad) > FAST_RAD_S * grace_s + 10 * MOVED_RAD:  # on deep carpet a tenth may be all
             return True
         return self._told_m > FAST_M_S * grace_s + 3 * self._visible(eye)
 

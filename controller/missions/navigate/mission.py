@@ -5,7 +5,9 @@ from typing import Any
 
 from numpy.random import Generator
 
+from trundle.controller.behaviours.camera.adapting import Adapting
 from trundle.controller.behaviours.camera.commissioning import Unfit
+from trundle.controller.behaviours.camera.going_round import GoingRound
 from trundle.controller.behaviours.camera.journey import Journey, Stalled, why_unreachable
 from trundle.controller.behaviours.camera.readying import COMMAND_TTL_S, Readying
 from trundle.controller.behaviours.dock import Docking
@@ -28,7 +30,9 @@ from trundle.controller.missions.navigate.orders import (
 )
 from trundle.controller.missions.navigate.targets import Targets
 from trundle.controller.missions.orders import Dock
+from trundle.controller.reflex.contact import Contact
 from trundle.controller.store.policy import Policy
+from trundle.controller.world.camera.barriers import after_trip, standing
 from trundle.controller.world.camera.cost_field import CostField
 from trundle.controller.world.camera.obstacles import MAX_CORNERS
 from trundle.controller.world.camera.site import Mounting, Site
@@ -36,7 +40,7 @@ from trundle.controller.world.camera.site_watch import SiteWatch
 from trundle.hal.interfaces import Drive
 
 ARRIVALS_TO_CONFIRM = 5
-SITE_KEY = "camera"
+SITE_KEY, WEAR_KEY = "camera", "wear"
 UNCONFIRMED = (
     "The camera or the robot has been moved. Check that the keep-outs still fit the room, and send confirm."
 )
@@ -48,6 +52,7 @@ class NavigateStatus(MissionStatus, frozen=True):
     targets_px: list[Point]
     arrivals: int
     skipped: list[str]
+    adapted: bool
 
 
 class Navigate(Mission):
@@ -66,7 +71,10 @@ class Navigate(Mission):
         self._rng, self._use, self._baseline = rng, use, baseline
         self.watch = SiteWatch(mounting, stored_site.get(SITE_KEY))
         self._targets: Targets[Point] = Targets()
-        self._readying = Readying()
+        self._readying, self._going_round = Readying(), GoingRound()
+        self.goes_round = use == "online"  # things that stop it
+        self._contact = Contact()
+        self._adapting = Adapting(mounting.limits, stored_site.get(WEAR_KEY))
         self._journey: Journey | None = None
         self._docking: Docking | None = None
         self._field: CostField | None = None  # for the next journey
@@ -79,7 +87,7 @@ class Navigate(Mission):
         return self.watch.site
 
     def sense(self, senses: Senses) -> None:
-        size_px = self.watch.size_px
+        size_px, self._contact = self.watch.size_px, senses.reflex.contact
         if self.watch.sense(senses) and (self.site.keep_outs or not self._journey):
             self._drop_behaviours()
         if self.watch.size_px != size_px:
@@ -130,13 +138,19 @@ class Navigate(Mission):
 
     def interrupt(self) -> None:
         self._readying.interrupt()
+        self._adapting.interrupt()
         if self._journey:
             self._journey.interrupt()
 
     def abandon(self) -> None:
         self._drop_behaviours()
         self._targets, self._readying, self._docking = Targets(), Readying(), None
-        self._targets_void = False
+        self._targets_void, self._going_round = False, GoingRound()
+
+    def goes_on_after(self, failure: Failure) -> bool:
+        """A cliff or a virtual wall is not felt along."""
+        touched = failure.code in (Code.OBSTACLE, Code.STUCK) and not self._contact.hazard
+        return touched and self._tries_again(self._contact.bearing_rad)
 
     def fail(self, failure: Failure) -> Failure:
         return super().fail(self._targets.account_for(failure, len(self._targets.queue) - 1))
@@ -156,7 +170,9 @@ class Navigate(Mission):
 
     def snapshot(self) -> tuple[Policy, dict[str, Any]]:
         site = {SITE_KEY: self.site.store()} if self.watch.size_px else {}
-        return dataclasses.replace(self._policy.copy(), updates=self.experience), self._site | site
+        wear = {WEAR_KEY: self._adapting.model.store()} if self._adapting.model.worn else {}
+        rest = {key: value for key, value in self._site.items() if key != WEAR_KEY}
+        return dataclasses.replace(self._policy.copy(), updates=self.experience), rest | site | wear
 
     def status(self) -> NavigateStatus:
         targets, sighting = self._targets, self.watch.last_sighting
@@ -166,6 +182,7 @@ class Navigate(Mission):
             [*targets.queue],
             self._arrivals,
             [*targets.skipped],
+            self._adapting.model.worn,
         )
 
     def scene(self) -> dict[str, Any]:
@@ -176,16 +193,19 @@ class Navigate(Mission):
             "config_keep_outs": site.mounting.keep_outs,
             "drawn_keep_outs": site.drawn,
             "blind_spots": site.blind_spots,
+            "barriers": standing(site.barriers),
             "needs_confirming": site.needs_confirming,
         }
 
     def _use_policy(self, policy: Policy) -> None:
         self._policy = policy.copy()
         self._pilot = new_pilot(self._policy, self._use, self.site.eye)
+        self._adapts = self._use == "online" and policy.method == "default" and not self._baseline
         if self._baseline:
             self._pilot.settings.steering = BASELINES[self._baseline]
 
     def _drop_journey(self) -> None:
+        self._adapting.interrupt()
         if self._journey:
             self._journey.interrupt()
         self._journey = None
@@ -214,14 +234,21 @@ class Navigate(Mission):
             watch.weigh_surprises(astray=self._journey.astray and not self._readying.tests)
         if not site.commissioned:
             self._drop_journey()
-            self._field = None
+            self._field, self._adapting = (
+                None,
+                Adapting(site.mounting.limits) if self._adapting.model.worn else self._adapting,
+            )
         if site.needs_confirming:
             return Progress(NO_COMMAND, waiting=UNCONFIRMED)
         if self._readying.is_due(watch, now_s):
             self._drop_journey()
             return self._readying.step(watch, now_s)
         journey = self._journey = self._journey or self._set_off(now_s)
-        drive = Drive(*journey.step(now_s, senses.applied, watch.sighting, self._rng), trim=site.trim)
+        wanted = journey.step(now_s, senses.applied, watch.sighting, self._rng)
+        if self._adapts:
+            self._adapting.note(now_s, site.eye, watch.sighting, wanted)
+            journey.steer_by(self._adapting.pilot_for(self._pilot))
+        drive = Drive(*wanted, trim=site.trim)
         if not journey.arrived:
             return Progress(Command(drive, JOB, now_s + COMMAND_TTL_S), waiting=journey.waiting)
         site.parked_px = watch.sighting and watch.sighting[:2]
@@ -231,6 +258,7 @@ class Navigate(Mission):
 
     def _set_off(self, now_s: float) -> Journey:
         site, field, self._field = self.site, self._field, None
+        self.watch.unsaved |= self._going_round.mark(site, self.watch.last_sighting)
         self._pilot = self._pilot._replace(eye=site.eye)
         if site.last_px:
             self.watch.scale.set_off(site.eye, site.last_px)
@@ -240,11 +268,25 @@ class Navigate(Mission):
         if isinstance(gave_up, Unreachable) and len(self._targets.queue) > 1:
             return self._next_target(gave_up.failure)
         if isinstance(gave_up, Stalled):
-            self.watch.note_stall()
+            self.watch.note_stall()  # so a spin test tells a box from a frozen picture
+            if gave_up.pushed and self._tries_again(0.0):
+                return Progress(NO_COMMAND)
+        elif self._going_round.undecided and self.site.frozen_at:
+            gave_up = Stalled()
         return Progress(NO_COMMAND, finished=True, failure=self.fail(gave_up.failure), blame=gave_up.blame)
+
+    def _tries_again(self, bearing_rad: float) -> bool:
+        sighting = self.watch.last_sighting
+        if not (self.goes_round and self._journey and sighting):
+            return False
+        self._drop_behaviours()
+        self._readying = Readying()
+        return self._going_round.may_try_again(self.site, sighting, bearing_rad)
 
     def _next_target(self, failure: Failure | None) -> Progress:
         progress = self._targets.end_first(failure)
         self._drop_behaviours()
-        self._readying = Readying()
+        self._readying, self._going_round = Readying(), GoingRound()
+        if self.goes_round:
+            self.site.barriers = after_trip(self.site.barriers)
         return progress if self._targets.queue else self._targets.finish(progress)

@@ -61,6 +61,7 @@ class Agent(Mission):
     ) -> None:
         """An `untrained` agent has learned nothing on this robot, and copies a neighbour's table."""
         self.camera, self.navigate = name, navigate
+        navigate.goes_round = False  # its neighbours' routes would know nothing of its barriers
         self.doors = Doors(site.get(DOORS_KEY), rng)
         self.sharing = Sharing(name, untrained=untrained)
         self._beacon: Beacon | None = None

@@ -1,19 +1,20 @@
 """Choosing the next macro-action: what each method sees of the map and the sensors, and who decides."""
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from trundle.controller.behaviours.lane import Lane, gain_class, lay_lane
+from trundle.controller.behaviours.lane import Lane, gain_m, lay_lane
 from trundle.controller.behaviours.stride import Stride
+from trundle.controller.geometry import classify
 from trundle.controller.learning.lane_table import (
     AHEAD,
     BACK,
+    GAINS_M,
     GO_NEAR,
     GO_WIDE,
     LANE_ACTIONS,
     LEFT,
     LEVELS,
+    PROBES,
     RIGHT,
     consult_table,
 )
@@ -36,15 +37,16 @@ def observe_lanes(
     grid: FloorGrid,
     width_m: float,
     wide_left: bool,
-    allowed: NDArray[np.bool_],
+    tables: Tables,
 ) -> int:
     """The state, from laying `lane` each way. It also sets the allowed actions: no lane that is swept."""
-    state, richest = 0, 0
+    state, richest, allowed = 0, 0, tables.allowed
     for action in range(LANE_ACTIONS):
-        level = 0
+        tables.unswept_m[action] = 0.0
         if plan.fruitless < PATIENCE and not (plan.blocked and action == AHEAD):
             lay_lane(lane, locator, action)
-            level = gain_class(grid, lane, width_m)
+            tables.unswept_m[action] = gain_m(grid, lane, width_m, 0.0, PROBES)
+        level = classify(tables.unswept_m[action], GAINS_M)
         state, richest = state * LEVELS + level, max(richest, level)
         allowed[action] = level > 0
     allowed[GO_NEAR] = richest <= 1

@@ -152,7 +152,9 @@ def _tables(policy: Policy, use: Use) -> Tables:
     mirror = lane_table.MIRROR_STATES, lane_table.MIRROR_ACTIONS
     learner = new_learner(policy.table, arrays["visits"], rule, *mirror)
     allowed, pool = np.zeros(len(lane_table.ACTIONS), np.bool_), arrays.get("pool", _empty_pool())
-    return Tables(learner, referee, account, allowed, lcrs.new_trees(pool, trees))
+    return Tables(
+        learner, referee, account, allowed, np.zeros(lane_table.LANE_ACTIONS), lcrs.new_trees(pool, trees)
+    )
 
 
 def _empty_pool() -> NDArray[np.int16]:

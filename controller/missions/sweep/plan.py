@@ -66,7 +66,7 @@ def _decide(sweeper: Sweeper, rng: Generator) -> None:
     spec, _, _, locator, grid, coverage, behaviours, tables, plan, _ = sweeper
     plan.fruitless = plan.fruitless + 1 if coverage.swept_m2 - plan.began_m2 < 0.01 else 0
     plan.began_m2, wide_left = coverage.swept_m2, behaviours.go_to.wide_left
-    state = observe_lanes(plan, behaviours.lane, locator, grid, spec.width_m, wide_left, tables.allowed)
+    state = observe_lanes(plan, behaviours.lane, locator, grid, spec.width_m, wide_left, tables)
     plan.choice, plan.asking = choose(plan.chooser, tables, state, rng), plan.asks
     if not plan.asking:
         begin_choice(plan, behaviours, locator, coverage.swept_m2)

@@ -39,6 +39,7 @@ class Tables(NamedTuple):
     referee: Referee
     account: Account
     allowed: NDArray[np.bool_]
+    unswept_m: NDArray[np.float64]  # in each lane: what the newest state was made of
     trees: Trees
 
 

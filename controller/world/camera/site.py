@@ -15,6 +15,7 @@ from trundle.controller.locate.camera.handling import Handling
 from trundle.controller.locate.camera.pose_estimate import Eye, PoseEstimate, new_eye
 from trundle.controller.locate.camera.view import View, clearance_px, whole_picture
 from trundle.controller.store.policy import fingerprint
+from trundle.controller.world.camera.barriers import MAX_BARRIERS, Barrier, without_gone
 from trundle.controller.world.camera.obstacles import MAX_BLIND_SPOTS, Obstacles, Polygon, Spot
 from trundle.hal.interfaces import Sighting
 from trundle.hal.wheels import Trim
@@ -71,6 +72,7 @@ class _Stored(msgspec.Struct, omit_defaults=True):
     unproven: bool = False
     frozen_at: Sighting | None = None
     background: bytes | None = None
+    barriers: list[Barrier] = []
 
 
 class Site:
@@ -82,6 +84,7 @@ class Site:
         self.trim = Trim()
         self.commissioned = False
         self.blind_spots: list[Spot] = []
+        self.barriers: list[Barrier] = []
         self.drawn: Sequence[Polygon] = []  # keep-outs given by an order, beside the config's
         self.generation = 0  # rises whenever pixels may have come to mean other places
         self.parked_px: Point | None = None  # where the robot was left standing
@@ -123,7 +126,7 @@ class Site:
     def forget(self) -> None:
         self.eye, self.trim = new_eye(self.eye.fov), Trim()
         self.commissioned, self.blind_spots, self.parked_px, self.unproven = False, [], None, False
-        self.background = None
+        self.background, self.barriers = None, []
         self.generation += 1
 
     def camera_moved(self) -> None:
@@ -137,8 +140,10 @@ class Site:
         """A spot where the robot can be seen after all was something that has since been taken away."""
         if self.blind_spots:
             self.blind_spots = [it for it in self.blind_spots if math.dist(it[:2], point_px) > it[2] / 2]
+        if self.barriers:
+            self.barriers = without_gone(self.barriers, point_px)
 
-    def obstacles(self) -> Obstacles:
+    def obstacles(self, barriers: Sequence[Spot] = ()) -> Obstacles:
         # The robot's size in the picture is unknown until the scale is.
         body_radius_m = self.mounting.body_radius_m if self.commissioned else 0.0
         # Margins follow the lens model, but only when that has changed enough to matter.
@@ -146,12 +151,14 @@ class Site:
         made_from = (
             self.drawn,
             self.blind_spots,
+            barriers,
             body_radius_m,
             round(20 * math.log(lens.scale_m)),
             round(20 * lens.bow),
         )
         if self._obstacles is None or self._obstacles[0] != made_from:
-            self._obstacles = made_from, Obstacles(self.eye, self.keep_outs, self.blind_spots, body_radius_m)
+            spots = [*self.blind_spots, *barriers]
+            self._obstacles = made_from, Obstacles(self.eye, self.keep_outs, spots, body_radius_m)
         return self._obstacles[1]
 
     def room_px(self, point_px: Point) -> float:
@@ -176,6 +183,7 @@ class Site:
             self.unproven,
             self.frozen_at,
             self.background,
+            self.barriers,
         )
         return dict(msgspec.json.decode(msgspec.json.encode(stored)))  # as it will come back from flash
 
@@ -194,6 +202,7 @@ class Site:
         self.trim, self.commissioned, self.blind_spots = stored.trim, stored.commissioned, stored.blind_spots
         self.parked_px, self._unconfirmed = stored.parked_px, stored.unconfirmed
         self.unproven, self.frozen_at, self.background = stored.unproven, stored.frozen_at, stored.background
+        self.barriers = stored.barriers[:MAX_BARRIERS]
         self.draw(stored.drawn)  # the config's may have been redrawn
 
 

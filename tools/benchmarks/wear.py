@@ -1,0 +1,151 @@
+"""Worn robots through the runtime: their trips, over the least time that each such robot needs."""
+
+import cmath
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from trundle.controller.command import Limits
+from trundle.controller.core.controller import Controller
+from trundle.controller.core.loop import TICK_S, Loop
+from trundle.controller.core.states import State
+from trundle.controller.missions.navigate.mission import Navigate
+from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.world.camera.site import Mounting
+from trundle.hal.interfaces import Drive
+from trundle.sim.camera.lens import project, unified
+from trundle.sim.camera.world import through_ring
+from trundle.sim.clock import VirtualClock
+from trundle.sim.hal import SimCamera, SimRobot
+from trundle.sim.motors import Motors
+from trundle.sim.simulator import Simulator
+from trundle.sim.wear import Wear, random_wear
+from trundle.tools.benchmarks import Figures
+from trundle.tools.running.forks import FORK
+from trundle.tools.store.policies import factory_policy
+
+STREAM = 16  # of random numbers; 15 was used for tuning
+LIMITS = Limits(wheel_base_m=Motors.wheel_base_m)
+NEAR_M = 0.06  # a trip is timed until the robot last came this near
+TROUBLES = {
+    "None": Wear(),
+    "A wheel gives half": Wear(share=0.5),
+    "A wheel tops out at 0.18 m/s": Wear(top_m_s=0.18),
+    "A tenth of each turn on the spot": Wear(spot_share=0.1),
+    "A wheel cannot reverse": Wear(one_way=True),
+    "Random troubles": None,
+}
+
+
+def measure(quick: bool) -> Iterator[Figures]:
+    seeds, block, rows = range(1 if quick else 10), 1 if quick else 10, []
+    with ProcessPoolExecutor(mp_context=FORK) as pool:
+        for trouble in [*TROUBLES][: 2 if quick else None]:
+            ratios = np.array(list(pool.map(partial(_lives, trouble, block), seeds)))
+            first, _, late, _, repaired, off, pursuit = np.median(np.median(ratios, axis=2), axis=0)
+            arrived = f"{np.isfinite(ratios[:, :3]).sum()} of {ratios[:, :3].size}"
+            rows.append([trouble, arrived, *(f"{it:.2f}" for it in (first, late, repaired, off, pursuit))])
+    columns = "Trouble", "Arrived", "Trips 1-10", "21-30", "11-20 after a repair", "Learning off", "pursuit"
+    yield Figures(f"Time over the least that the robot needs, medians of {len(seeds)} seeds", columns, rows)
+
+
+def _lives(trouble: str, block: int, seed: int) -> list[list[float]]:
+    """Three blocks of trips while worn, and two after a repair. Then two ways of not learning."""
+    wear = (TROUBLES[trouble] or random_wear(np.random.default_rng([STREAM, seed])))._replace(side=seed % 2)
+    robot = WornRobot(seed)
+    blocks = [robot.trips(it, block) for it in [wear] * 3 + [Wear()] * 2]
+    others = WornRobot(seed, "frozen"), WornRobot(seed, "frozen", "pursuit")
+    return blocks + [it.trips(wear, block + block // 2)[-block:] for it in others]
+
+
+class WornRobot:
+    """Commissioned while sound, under a plain camera of 640 x 480 at 100 pixels a metre."""
+
+    def __init__(self, seed: int, use: str = "online", baseline: str | None = None, **world: Any) -> None:
+        self._targets, rng = np.random.default_rng([STREAM, seed]).spawn(2)
+        view = Mounting().view_of(640, 480)
+        self.camera = through_ring(view, 4.0)._replace(lens=unified(0.0, view.outer_px, 45.0, 4.0))
+        self.simulator = Simulator(rng, camera=self.camera, **world)
+        policy, mounting = factory_policy("navigate"), Mounting(limits=LIMITS)
+        self.mission = Navigate(
+            policy, {}, mounting, rng, "online" if use == "online" else "frozen", baseline
+        )
+        self.controller = Controller(self.mission, LIMITS, has_camera=True)
+        self.loop = Loop(self.controller, SimRobot(self.simulator), SimCamera(self.simulator), VirtualClock())
+        while self.controller.state is State.BOOTING:
+            self.loop.step()
+        self.trips(Wear(), 3)
+
+    def pixel(self, point_m: complex) -> tuple[float, float]:
+        return project(self.camera.lens, self.camera.fov, point_m.real, point_m.imag)
+
+    def trips(self, wear: Wear, count: int) -> list[float]:
+        """A trip that fails is infinitely slow."""
+        self.simulator.motors = Motors(wear=wear)
+        return [self._trip(_least_times(wear)) for _ in range(count)]
+
+    def _trip(self, least_s: Callable[[complex], float]) -> float:
+        self.simulator.truth()  # brings the camera's copy of the body up to date
+        body = self.camera.body
+        start_m = target_m = complex(body.x_m, body.y_m)
+        while abs(target_m - start_m) < 1.5:
+            target_m = complex(self._targets.uniform(-2.4, 2.4), self._targets.uniform(-1.6, 1.6))
+        needed_s = least_s((target_m - start_m) * cmath.rect(1.0, -body.heading_rad))
+        target_px = self.pixel(target_m)
+        refusal, ticks, away_ticks = self.loop.step([Goto("the benchmark", target_px)])[1].refusals[0], 0, 0
+        while self.controller.state is State.RUNNING:
+            self.loop.step()
+            ticks += 1
+            away_ticks = ticks if abs(complex(body.x_m, body.y_m) - target_m) > NEAR_M else away_ticks
+        return (
+            math.inf
+            if refusal or self.controller.fault or self.controller.failure
+            else away_ticks * TICK_S / needed_s
+        )
+
+
+@cache
+def _least_times(wear: Wear) -> Callable[[complex], float]:
+    """By value iteration on the true motors, with any command within the limits, and no lag or noise."""
+    from scipy import ndimage, sparse
+
+    motors, step_s, bearings, cell_m, cells = Motors(wear=wear), 0.1, 90, 0.03, 100
+    commands = [
+        Drive(v, w)
+        for v in np.linspace(0, LIMITS.speed_m_s, 5)
+        for w in np.linspace(-1, 1, 9) * LIMITS.turn_rad_s
+    ]
+    motions: Sequence[tuple[float, float]] = sorted({motors.motion(motors.channels(it)) for it in commands})
+    away_m, turn = np.meshgrid(NEAR_M + cell_m * np.arange(cells), np.arange(bearings) * math.tau / bearings)
+    target, steps = (away_m * np.exp(1j * turn)).ravel(), []
+    for speed_m_s, turn_rad_s in motions:
+        to = (target - cmath.rect(speed_m_s * step_s, turn_rad_s * step_s / 2)) * cmath.rect(
+            1, -turn_rad_s * step_s
+        )
+        b, db = np.divmod(np.angle(to) % math.tau * bearings / math.tau, 1)
+        d, dd = np.divmod(np.clip((abs(to) - NEAR_M) / cell_m, 0, cells - 1.001), 1)
+        corners = [(b + i) % bearings * cells + d + j for i in (0, 1) for j in (0, 1)]
+        weights = [i * j for i in (1 - db, db) for j in (1 - dd, dd)]
+        index = np.tile(np.arange(target.size), 4), np.concatenate(corners).astype(int)
+        steps.append(sparse.csr_array((np.concatenate(weights), index), (target.size, target.size)))
+    moves, times_s = sparse.vstack(steps, "csr"), np.zeros(target.size)
+    for _ in range(1000):
+        before, times_s = times_s, step_s + (moves @ times_s).reshape(len(motions), -1).min(axis=0)
+        times_s[::cells] = 0.0
+        if np.max(times_s - before) < 0.002:
+            break
+    grid_s = times_s.reshape(bearings, cells)
+
+    def least_s(target_m: complex) -> float:
+        row, cell = cmath.phase(target_m) % math.tau * bearings / math.tau, (abs(target_m) - NEAR_M) / cell_m
+        near = min(cell, cells - 1)
+        here_s, nearer_s = ndimage.map_coordinates(
+            grid_s, [[row, row], [near, near - 10]], order=1, mode="grid-wrap"
+        )
+        return float(here_s + (cell - near) * (here_s - nearer_s) / 10)
+
+    return least_s
