@@ -29,6 +29,7 @@ class Progress(NamedTuple):
     ended: tuple[str, Failure | None] | None = None  # the oldest piece of work with this verb, and how
     hand_over: bool = False  # the robot's own program is to drive from now on
     credit: float = 0.0  # towards confirming a policy on trial, which takes 1 in all
+    pace: float | None = None  # of a trip that tells of the policy: the log of its time over a perfect one
     blame: bool = False  # the failure counts against the policy
     fault: str | None = None  # the hardware is unfit to drive
     waiting: str | None = None  # why it stands still, for the user

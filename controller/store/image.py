@@ -4,10 +4,12 @@ Every change is one write, to a slot that nothing refers to. So a power cut leav
 before the change or after it, and there is nothing to recover.
 """
 
+import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from trundle.controller.store import slots
@@ -18,6 +20,8 @@ from trundle.hal.errors import BadInput
 from trundle.hal.flash import BLOCK_BYTES, ERASED, Flash
 
 FAILURES_TO_REVERT = 2
+FEWEST_PACES, MOST_PACES = 3, 12
+SLOWER = 0.15  # the log of a ratio of times
 
 
 def new_entry(sequence: int, policy: Policy, *, on_trial: bool) -> Entry:
@@ -94,16 +98,27 @@ class Image:
             raise BadInput("has no earlier policy to go back to")
         self._commit(replace(now, active=now.fallback, fallback=now.active))
 
-    def judge(self, lineage: int, progress: float, failures: int, factory: Callable[[], Policy]) -> None:
+    def judge(
+        self,
+        lineage: int,
+        progress: float,
+        failures: int,
+        factory: Callable[[], Policy],
+        paces: Sequence[float] = (),
+    ) -> None:
         """Count results for or against a policy on trial, and confirm or revert it."""
-        now, trial = self.directory, self.directory.active.trial
-        if trial is None or lineage != now.active.lineage:
+        now = self.directory
+        if lineage != now.active.lineage:
             return
-        trial = Trial(round(trial.progress + progress, 9), trial.failures + failures)
-        if trial.failures < FAILURES_TO_REVERT:
-            self._commit(
-                replace(now, active=replace(now.active, trial=trial if trial.progress < 1 else None))
-            )
+        active = replace(now.active, paces=(*now.active.paces, *paces)[:MOST_PACES])
+        if active.trial is None:
+            if active != now.active:
+                self._commit(replace(now, active=active))
+            return
+        trial = Trial(round(active.trial.progress + progress, 9), active.trial.failures + failures)
+        slower = trial.progress >= 1 and now.fallback and _clearly_slower(active.paces, now.fallback.paces)
+        if trial.failures < FAILURES_TO_REVERT and not slower:
+            self._commit(replace(now, active=replace(active, trial=trial if trial.progress < 1 else None)))
         elif now.fallback and now.fallback.lineage != lineage:
             self._commit(replace(now, active=now.fallback))
         else:
@@ -141,3 +156,11 @@ class Image:
         slots.write(self._flash, slot)
         self._slots.pop(sequence_at.get(position, 0), None)
         self._slots[slot.directory.sequence], self.directory = slot, slot.directory
+
+
+def _clearly_slower(new: Sequence[float], old: Sequence[float]) -> bool:
+    """By a margin, and by two standard errors."""
+    if min(len(new), len(old)) < FEWEST_PACES:
+        return False
+    error = math.sqrt(sum(np.var(it, ddof=1) / len(it) for it in (new, old)))
+    return bool(np.mean(new) - np.mean(old) > max(SLOWER, 2.0 * error))

@@ -24,6 +24,9 @@ class Entry(msgspec.Struct, frozen=True):
     sequence: int  # of the slot that holds the policy
     lineage: int  # names one flashing of one policy; learning keeps it
     trial: Trial | None = None
+    paces: tuple[
+        float, ...
+    ] = ()  # of its first trips on this robot: the log of the time over a perfect driver's
 
 
 class Directory(msgspec.Struct, frozen=True):

@@ -3,9 +3,12 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.bench import SIMULATED
+from trundle.controller.learning.actions import FAST, LEVEL
+from trundle.tools.store.policies import factory_policy, write_policy
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own-simulator"
 RUN = ("run", "robot.toml", "--virtual-time", "--json")
@@ -51,3 +54,15 @@ def test_an_own_simulator_leaves_a_real_robots_image_alone(cli, world):
     world.write_text(simulated)
     assert cli(*RUN, "--goto", "500,120").json["arrivals"] == 1
     assert Path("robot.flash").read_bytes() == real
+
+
+@pytest.mark.parametrize("timid", [True, False])
+def test_a_flashed_policy_is_confirmed_unless_it_is_clearly_slower(cli, world, timid):
+    trips = [word for point in ("500,120", "150,350") * 3 for word in ("--goto", point)]
+    cli(*RUN, *trips)
+    policy = factory_policy("navigate").copy()
+    policy.table[:, np.array(LEVEL) == FAST] -= 0.3 if timid else 1e-4
+    write_policy(Path("new.policy"), policy)
+    cli("flash", "new.policy", "robot.flash")
+    log = cli(*RUN, *trips).err
+    assert ("clearly slower" in log, "confirmed" in log) == (timid, not timid)

@@ -18,10 +18,13 @@ from trundle.controller.missions.navigate.orders import Goto
 from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import Drive
 from trundle.sim.camera.lens import project, unified
-from trundle.sim.camera.world import through_ring
+from trundle.sim.camera.world import through_ring, varied
 from trundle.sim.clock import VirtualClock
 from trundle.sim.hal import SimCamera, SimRobot
 from trundle.sim.motors import Motors
+from trundle.sim.navigate.runtime_level import Drill
+from trundle.sim.navigate.scoring import SUCCESS
+from trundle.sim.navigate.tasks import ANY_TARGET, uniform_task
 from trundle.sim.simulator import Simulator
 from trundle.sim.wear import Wear, random_wear
 from trundle.tools.benchmarks import Figures
@@ -51,6 +54,39 @@ def measure(quick: bool) -> Iterator[Figures]:
             rows.append([trouble, arrived, *(f"{it:.2f}" for it in (first, late, repaired, off, pursuit))])
     columns = "Trouble", "Arrived", "Trips 1-10", "21-30", "11-20 after a repair", "Learning off", "pursuit"
     yield Figures(f"Time over the least that the robot needs, medians of {len(seeds)} seeds", columns, rows)
+    yield sound_robots(*((1, 1) if quick else (20, 25)))
+
+
+def sound_robots(cameras: int, trips: int) -> Figures:
+    with ProcessPoolExecutor(mp_context=FORK) as pool:
+        counts = np.sum(list(pool.map(partial(_sound, trips), range(cameras))), axis=0)
+    row = [
+        cameras * trips,
+        f"{counts[0]:.0f}",
+        f"{counts[1]:.0f}",
+        f"{counts[2]:.0f}",
+        f"{counts[3] / counts[4]:.3f}",
+    ]
+    columns = "Trips", "Arrived", "With learning off", "Ended adapted", "Time over that with learning off"
+    return Figures(f"Sound robots, under {cameras} random cameras", columns, [row])
+
+
+def _sound(trips: int, seed: int) -> list[float]:
+    """It is carried to each start, and its marker is hidden for half a second in every seven."""
+    lives = []
+    for use in ("online", "frozen"):
+        task_rng, rng = np.random.default_rng([STREAM, seed, 2]).spawn(2)
+        world = varied(task_rng)
+        drill = Drill(factory_policy("navigate"), world, rng, use=use)
+        drill.simulator.hidden = partial(lambda clock: clock.now_s() % 7 > 6.5, drill.loop.clock)
+        life = []
+        for _ in range(trips + 1):
+            ticks = len(drill.episode(uniform_task(world, ANY_TARGET, task_rng)))
+            life.append((drill.score.outcome == SUCCESS, drill.job.status().adapted, ticks))
+        lives.append(np.array(life[1:]))  # the first includes commissioning
+    on, off = lives
+    both = on[:, 0] * off[:, 0]
+    return [on[:, 0].sum(), off[:, 0].sum(), on[:, 1].sum(), both @ on[:, 2], both @ off[:, 2]]
 
 
 def _lives(trouble: str, block: int, seed: int) -> list[list[float]]:

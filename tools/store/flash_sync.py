@@ -52,6 +52,7 @@ class FlashSync:
         self._at_rest, self._allowance = True, wear.SiteAllowance()
         self.trouble: str | None = None  # why the last write failed
         self._credit = 0.0
+        self._paces: list[float] = []
         # These belong to the worker.
         self._saved_updates, self._saved_site = 0, _as_text(self.site)
         self._looked_at: tuple[int, int] | None = None
@@ -67,6 +68,8 @@ class FlashSync:
         if not self.in_use:
             return None
         self._credit += progress.credit
+        if progress.pace is not None:
+            self._paces.append(progress.pace)
         if progress.install:
             self._submit(self._install, progress.install)
         if at_rest or progress.blame or self._credit >= CREDIT_WORTH_A_WRITE:
@@ -133,8 +136,8 @@ class FlashSync:
 
     def _pass_judgement(self, blame: bool) -> None:
         if self._credit or blame:
-            self._submit(self._judge, self._lineage, self._credit, blame)
-            self._credit = 0.0
+            self._submit(self._judge, self._lineage, self._credit, blame, self._paces)
+            self._credit, self._paces = 0.0, []
 
     def _change_over(self, job: Mission, lineage: int, policy: Policy) -> Policy:
         self._pass_judgement(blame=False)
@@ -201,12 +204,13 @@ class FlashSync:
         with self._changing() as image:
             image.install(usable(policy, self._job_name))
 
-    def _judge(self, lineage: int, credit: float, blame: bool) -> None:
+    def _judge(self, lineage: int, credit: float, blame: bool, paces: list[float]) -> None:
         with self._changing() as image:
             on_trial = image.directory.active
-            image.judge(lineage, credit, blame, self._factory)
+            image.judge(lineage, credit, blame, self._factory, paces)
             if image.directory.active.lineage != on_trial.lineage:
-                log.warning("The policy on trial has failed twice, and is reverted.")
+                why = "has failed twice" if blame else "is clearly slower than the one before"
+                log.warning("The policy on trial %s, and is reverted.", why)
             elif on_trial.trial and not image.directory.active.trial:
                 log.info("The policy on trial is confirmed.")
 

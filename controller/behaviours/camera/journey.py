@@ -28,7 +28,7 @@ from trundle.hal.interfaces import Drive, Sighting
 MARKER_WAIT_S = 10.0  # for whoever stands in the way to move on
 EDGE_WAIT_S = 1.0
 MOST_LOSSES = 8
-ASTRAY_S = 20.0
+ASTRAY_S, TELLING_S = 20.0, 2.0
 SPOT_M, SPOT_UNITS = 0.2, 10.0  # the least radius of a blind spot
 UNSEEN = (
     f"The camera has not seen the marker for {MARKER_WAIT_S:.0f} s. Check the light, and that it is in view."
@@ -88,6 +88,12 @@ class Journey:
     @property
     def drove(self) -> bool:
         return self._pilot.trip.chose_s > self._pilot.trip.began_s
+
+    @property
+    def pace(self) -> float | None:
+        """None for a trip that is too short to tell."""
+        par_s = self._pilot.trip.first_par_s
+        return round(math.log(self._driven_s / par_s), 3) if min(par_s, self._driven_s) > TELLING_S else None
 
     @property
     def astray(self) -> bool:

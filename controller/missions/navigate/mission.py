@@ -254,7 +254,8 @@ class Navigate(Mission):
         site.parked_px = watch.sighting and watch.sighting[:2]
         self._arrivals += 1
         # Finding itself on the target already says nothing about the policy.
-        return self._next_target(None)._replace(credit=journey.drove / ARRIVALS_TO_CONFIRM)
+        pace = None if self._adapting.model.worn else journey.pace
+        return self._next_target(None)._replace(credit=journey.drove / ARRIVALS_TO_CONFIRM, pace=pace)
 
     def _set_off(self, now_s: float) -> Journey:
         site, field, self._field = self.site, self._field, None
