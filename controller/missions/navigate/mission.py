@@ -182,7 +182,7 @@ class Navigate(Mission):
             [*targets.queue],
             self._arrivals,
             [*targets.skipped],
-            self._adapting.model.worn,
+            self._adapts and self._adapting.model.worn,
         )
 
     def scene(self) -> dict[str, Any]:
@@ -234,10 +234,9 @@ class Navigate(Mission):
             watch.weigh_surprises(astray=self._journey.astray and not self._readying.tests)
         if not site.commissioned:
             self._drop_journey()
-            self._field, self._adapting = (
-                None,
-                Adapting(site.mounting.limits) if self._adapting.model.worn else self._adapting,
-            )
+            self._field = None
+            if self._adapting.model.worn:  # as the old lens and wiring had it
+                self._adapting = Adapting(site.mounting.limits)
         if site.needs_confirming:
             return Progress(NO_COMMAND, waiting=UNCONFIRMED)
         if self._readying.is_due(watch, now_s):
