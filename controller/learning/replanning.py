@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.learning import steering
+from trundle.controller.learning.actions import LEVEL, TURN_ONLY, TURN_RAD_S
 from trundle.controller.learning.motion_model import Floats
 
 ARRIVED_M = 0.02
@@ -25,6 +26,12 @@ _HALF_DEG = [*steering.BEARING_EDGES_DEG, 180.0]
 BEARINGS_RAD = np.radians(_nodes([*(-it for it in reversed(_HALF_DEG)), *_HALF_DEG]))
 DISTANCES_M = _nodes([ARRIVED_M, *steering.DISTANCE_EDGES_M, FAR_M])
 _STEPS_S = np.clip(0.8 * DISTANCES_M, 0.04, 0.15)  # short near the target, so that no step jumps over it
+
+# A robot that curves would rather set off askew. Beside an obstacle that heading is barred, and it would
+# stand there for ever. So it never turns on the spot away from an aim that is ahead.
+_MIDDLES_RAD = BEARINGS_RAD.reshape(-1, 2).mean(axis=1)[:, None, None]
+_ON_THE_SPOT_RAD_S = np.where(np.equal(LEVEL, TURN_ONLY), TURN_RAD_S, 0.0)
+_AWAY_S = 10.0 * ((_MIDDLES_RAD * _ON_THE_SPOT_RAD_S < -1e-9) & (np.abs(_MIDDLES_RAD) < math.pi / 2))
 
 
 class Replanner:
@@ -61,6 +68,6 @@ class Replanner:
         times_s = self._costs_s + np.einsum("c...,c...", self._weights, self._times_s.take(self._corners))
         self._times_s = np.minimum(times_s.min(axis=0), LONGEST_S)
         lost_s = (times_s - self._times_s).reshape(-1, steering.SHAPE[0], 2, steering.SHAPE[1], 2)
-        by_class = lost_s.mean(axis=(2, 4)).transpose(1, 2, 0)
+        by_class = lost_s.mean(axis=(2, 4)).transpose(1, 2, 0) + _AWAY_S
         self.table.reshape(*steering.SHAPE, -1)[:] = -by_class[:, :, None, None]
         self.sweeps += 1

@@ -18,7 +18,7 @@ from trundle.controller.world.camera.barriers import (
 )
 from trundle.sim.motors import Motors
 from trundle.sim.wear import Wear
-from trundle.tools.benchmarks.boxes import furnished, refurnish, trip
+from trundle.tools.benchmarks.boxes import furnished
 from trundle.tools.benchmarks.wear import WornRobot
 from trundle.tools.recording import checkpoint
 from trundle.tools.store.policies import factory_policy
@@ -63,21 +63,21 @@ def test_a_robot_that_hardly_turns_on_the_spot_arrives_and_a_checkpoint_of_it_dr
 @pytest.mark.parametrize("bumper", [True, False])
 def test_it_goes_round_a_box_remembers_it_and_finds_out_when_it_has_gone(bumper):
     robot = furnished([BOX], 0, bumper=bumper)
-    first = [trip(robot, it) for it in (EAST_M, WEST_M) * 3]
+    first = [robot.go(it)[:2] for it in (EAST_M, WEST_M) * 3]
     assert first[0][1] > 0 and all(math.isfinite(seconds) for seconds, _ in first)
     flash_and_restart(robot)
-    round_s, touches = trip(robot, EAST_M)
+    round_s, touches = robot.go(EAST_M)[:2]
     assert touches == 0 and robot.mission.scene()["barriers"]
-    refurnish(robot, [])
+    robot.furnish([])
     for _ in range(MOST_TRIPS):
         robot.mission.site.barriers = after_trip(robot.mission.site.barriers)
-    assert trip(robot, WEST_M)[0] < round_s and not robot.mission.scene()["barriers"]
+    assert robot.go(WEST_M).seconds < round_s and not robot.mission.scene()["barriers"]
 
 
 def test_a_target_inside_a_box_is_given_up():
     robot = furnished([BOX], 0)
-    assert trip(robot, 0j)[0] == math.inf and robot.controller.failure_code == "obstacle"
-    assert math.isfinite(trip(robot, EAST_M)[0])
+    assert robot.go(0j).seconds == math.inf and robot.controller.failure_code == "obstacle"
+    assert math.isfinite(robot.go(EAST_M).seconds)
 
 
 def test_the_table_of_barriers_has_a_fixed_size_and_keeps_the_newest():
@@ -85,3 +85,9 @@ def test_the_table_of_barriers_has_a_fixed_size_and_keeps_the_newest():
     for at in range(3 * MAX_BARRIERS):
         table = with_barrier(after_trip(table), (100.0 * at, 0.0, 10.0))
     assert len(table) == MAX_BARRIERS and standing(table)[0] == (100.0 * at, 0.0, 10.0)
+
+
+def test_the_demo_gets_better(cli, tmp_path):
+    report = cli("demo", "learning", "--json").json
+    assert report["seconds"][-1] < report["seconds"][0] and report["touches"][-1] < report["touches"][0]
+    assert (tmp_path / report["picture"]).exists()

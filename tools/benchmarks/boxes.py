@@ -1,6 +1,5 @@
 """Boxes that nobody drew as keep-outs, through the runtime, beside a robot that was told of them."""
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -8,19 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from trundle.controller.core.loop import TICK_S
-from trundle.controller.core.states import State
-from trundle.controller.missions.navigate.orders import Goto, KeepOut
-from trundle.controller.robot_spec import new_spec
-from trundle.sim.room.floor import BORDER, CELL_M, SOLID, new_floor
-from trundle.sim.room.world import RoomWorld, new_world
+from trundle.controller.learning.settings import Use
+from trundle.controller.missions.navigate.orders import KeepOut
 from trundle.tools.benchmarks import Figures
 from trundle.tools.benchmarks.wear import STREAM, WornRobot
+from trundle.tools.navigate.life import Box
 from trundle.tools.running.forks import FORK
-
-SIZE_M, BODY_M = 7.5 + 5.5j, 0.15  # the room is larger than the view
-MIDDLE_M = SIZE_M / 2 + BORDER * CELL_M * (1 + 1j)
-Box = tuple[complex, complex]  # its middle, and half its sides
 
 
 def measure(quick: bool) -> Iterator[Figures]:
@@ -44,7 +36,7 @@ def measure(quick: bool) -> Iterator[Figures]:
 
 
 def life(
-    trips: int, seed: int, *, told: bool = False, bumper: bool = True, use: str = "online"
+    trips: int, seed: int, *, told: bool = False, bumper: bool = True, use: Use = "online"
 ) -> list[tuple[float, int]]:
     """The seconds and the touches of each trip. One that fails takes for ever."""
     rng = np.random.default_rng([STREAM, seed, 1])
@@ -61,44 +53,19 @@ def life(
         point_m = complex(rng.uniform(-2.4, 2.4), rng.uniform(-1.6, 1.6))
         if abs(point_m - targets_m[-1]) > 1.5 and all(_outside_m(point_m, it) > 0.35 for it in boxes):
             targets_m.append(point_m)
-    return [trip(robot, it) for it in targets_m[1:]]
+    return [robot.go(it)[:2] for it in targets_m[1:]]
 
 
 _CORNERS = (1, 1), (-1, 1), (-1, -1), (1, -1)
 
 
-def furnished(boxes: list[Box], seed: int, use: str = "online", *, bumper: bool = True) -> WornRobot:
-    robot = WornRobot(seed, use, room=room([]), camera_at_m=MIDDLE_M)
-    trip(robot, -2.2 + 0j)
-    refurnish(robot, boxes)
+def furnished(boxes: list[Box], seed: int, use: Use = "online", *, bumper: bool = True) -> WornRobot:
+    robot = WornRobot(seed, use, walls=True)
+    robot.go(-2.2 + 0j)
+    robot.furnish(boxes)
     if not bumper:
         robot.simulator.felt = {"bumps": (False, False)}
     return robot
-
-
-def room(boxes: list[Box]) -> RoomWorld:
-    x, y = np.indices((round(SIZE_M.real / CELL_M), round(SIZE_M.imag / CELL_M)))
-    cells_m, kinds = (x + 0.5 + 1j * (y + 0.5)) * CELL_M - SIZE_M / 2, np.zeros(x.shape, np.uint8)
-    for at, half in boxes:
-        kinds[(abs((cells_m - at).real) < half.real) & (abs((cells_m - at).imag) < half.imag)] = SOLID
-    spec = dataclasses.replace(new_spec("ranger", "exact"), radius_m=BODY_M)
-    return new_world(new_floor(kinds), spec, (MIDDLE_M.real, MIDDLE_M.imag, 0.0), np.random.default_rng(0))
-
-
-def refurnish(robot: WornRobot, boxes: list[Box]) -> None:
-    assert robot.simulator.room
-    robot.simulator.room = robot.simulator.room._replace(floor=room(boxes).floor)
-
-
-def trip(robot: WornRobot, target_m: complex) -> tuple[float, int]:
-    controller, ticks, bumps = robot.controller, robot.loop.ticks, robot.simulator.truth()["bumps"]
-    refusal = robot.loop.step([Goto("the benchmark", robot.pixel(target_m))])[1].refusals[0]
-    while controller.state is State.RUNNING and not controller.waiting:
-        robot.loop.step()
-    failed = refusal or controller.state is not State.IDLE or controller.failure
-    return math.inf if failed else (robot.loop.ticks - ticks) * TICK_S, robot.simulator.truth()[
-        "bumps"
-    ] - bumps
 
 
 def _outside_m(point_m: complex, box: Box) -> float:

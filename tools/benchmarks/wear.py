@@ -5,34 +5,24 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
-from trundle.controller.command import Limits
-from trundle.controller.core.controller import Controller
-from trundle.controller.core.loop import TICK_S, Loop
-from trundle.controller.core.states import State
-from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto
-from trundle.controller.world.camera.site import Mounting
+from trundle.controller.core.loop import TICK_S
+from trundle.controller.learning.settings import Use
 from trundle.hal.interfaces import Drive
-from trundle.sim.camera.lens import project, unified
-from trundle.sim.camera.world import through_ring, varied
-from trundle.sim.clock import VirtualClock
-from trundle.sim.hal import SimCamera, SimRobot
+from trundle.sim.camera.world import varied
 from trundle.sim.motors import Motors
 from trundle.sim.navigate.runtime_level import Drill
 from trundle.sim.navigate.scoring import SUCCESS
 from trundle.sim.navigate.tasks import ANY_TARGET, uniform_task
-from trundle.sim.simulator import Simulator
 from trundle.sim.wear import Wear, random_wear
 from trundle.tools.benchmarks import Figures
+from trundle.tools.navigate.life import LIMITS, Life
 from trundle.tools.running.forks import FORK
 from trundle.tools.store.policies import factory_policy
 
 STREAM = 16  # of random numbers; 15 was used for tuning
-LIMITS = Limits(wheel_base_m=Motors.wheel_base_m)
 NEAR_M = 0.06  # a trip is timed until the robot last came this near
 TROUBLES = {
     "None": Wear(),
@@ -98,26 +88,15 @@ def _lives(trouble: str, block: int, seed: int) -> list[list[float]]:
     return blocks + [it.trips(wear, block + block // 2)[-block:] for it in others]
 
 
-class WornRobot:
-    """Commissioned while sound, under a plain camera of 640 x 480 at 100 pixels a metre."""
+class WornRobot(Life):
+    """It is commissioned while it is sound."""
 
-    def __init__(self, seed: int, use: str = "online", baseline: str | None = None, **world: Any) -> None:
+    def __init__(
+        self, seed: int, use: Use = "online", baseline: str | None = None, *, walls: bool = False
+    ) -> None:
         self._targets, rng = np.random.default_rng([STREAM, seed]).spawn(2)
-        view = Mounting().view_of(640, 480)
-        self.camera = through_ring(view, 4.0)._replace(lens=unified(0.0, view.outer_px, 45.0, 4.0))
-        self.simulator = Simulator(rng, camera=self.camera, **world)
-        policy, mounting = factory_policy("navigate"), Mounting(limits=LIMITS)
-        self.mission = Navigate(
-            policy, {}, mounting, rng, "online" if use == "online" else "frozen", baseline
-        )
-        self.controller = Controller(self.mission, LIMITS, has_camera=True)
-        self.loop = Loop(self.controller, SimRobot(self.simulator), SimCamera(self.simulator), VirtualClock())
-        while self.controller.state is State.BOOTING:
-            self.loop.step()
+        super().__init__(rng, use, baseline, walls=walls)
         self.trips(Wear(), 3)
-
-    def pixel(self, point_m: complex) -> tuple[float, float]:
-        return project(self.camera.lens, self.camera.fov, point_m.real, point_m.imag)
 
     def trips(self, wear: Wear, count: int) -> list[float]:
         """A trip that fails is infinitely slow."""
@@ -125,23 +104,13 @@ class WornRobot:
         return [self._trip(_least_times(wear)) for _ in range(count)]
 
     def _trip(self, least_s: Callable[[complex], float]) -> float:
-        self.simulator.truth()  # brings the camera's copy of the body up to date
-        body = self.camera.body
-        start_m = target_m = complex(body.x_m, body.y_m)
+        start_m = target_m = self.at_m
         while abs(target_m - start_m) < 1.5:
             target_m = complex(self._targets.uniform(-2.4, 2.4), self._targets.uniform(-1.6, 1.6))
-        needed_s = least_s((target_m - start_m) * cmath.rect(1.0, -body.heading_rad))
-        target_px = self.pixel(target_m)
-        refusal, ticks, away_ticks = self.loop.step([Goto("the benchmark", target_px)])[1].refusals[0], 0, 0
-        while self.controller.state is State.RUNNING:
-            self.loop.step()
-            ticks += 1
-            away_ticks = ticks if abs(complex(body.x_m, body.y_m) - target_m) > NEAR_M else away_ticks
-        return (
-            math.inf
-            if refusal or self.controller.fault or self.controller.failure
-            else away_ticks * TICK_S / needed_s
-        )
+        needed_s = least_s((target_m - start_m) * cmath.rect(1.0, -self.simulator.body.heading_rad))
+        trip = self.go(target_m)
+        away_ticks = np.flatnonzero(np.abs(np.subtract(trip.path_m, target_m)) > NEAR_M)[-1]
+        return math.inf if trip.seconds == math.inf else float(away_ticks * TICK_S / needed_s)
 
 
 @cache

@@ -176,6 +176,20 @@ def demo(
         raise Unfinished(f"Not every target was reached. {DEMO_PICTURE} shows what happened.")
 
 
+@groups.demo.command("learning")
+def learning(seed: Seed = 0, as_json: Json = False) -> None:
+    """Watch a simulated robot with a weak wheel learn its way round a box, and draw its paths.
+
+    Example: trundle demo learning
+    """
+    from trundle.tools.navigate import learning_demo
+
+    report = learning_demo.demo(Path("trundle-learning.png"), seed)
+    show(report, as_json)
+    if None in report["seconds"]:
+        raise Unfinished(f"Not every target was reached. {report['picture']} shows what happened.")
+
+
 @groups.demo.callback(invoke_without_command=True)
 def default_demo(
     context: typer.Context,

@@ -1,0 +1,57 @@
+"""`trundle demo learning`: a robot with a weak wheel meets a box, and gets better."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from trundle.sim.motors import Motors
+from trundle.sim.wear import Wear
+from trundle.tools.navigate.life import Life, Trip
+from trundle.tools.plots import save_png
+
+START_M, TARGET_M = -1.8 + 0j, 1.8 + 0j
+BOX_M, HALF_M = 0.05j, 0.3 + 0.3j
+ROUND_TRIPS = 5
+
+
+def demo(picture: Path, seed: int) -> dict[str, Any]:
+    trips = {}
+    for use, count in (("frozen", 1), ("online", ROUND_TRIPS)):
+        life = Life(np.random.default_rng(seed), "online" if use == "online" else "frozen", walls=True)
+        life.go(START_M)
+        life.furnish([(BOX_M, HALF_M)])
+        life.simulator.motors = Motors(wear=Wear(share=0.5))
+        trips[use] = [life.go(it) for it in (TARGET_M, START_M) * count][::2]
+    shown = {
+        "Learning off": trips["frozen"][0],
+        "First trip": trips["online"][0],
+        "Fifth time there": trips["online"][-1],
+    }
+    _draw(picture, shown)
+    seconds = [round(it.seconds, 1) if math.isfinite(it.seconds) else None for it in trips["online"]]
+    touches = [it.touches for it in trips["online"]]
+    return {"simulated": "runtime", "seconds": seconds, "touches": touches, "picture": str(picture)}
+
+
+def _draw(picture: Path, trips: dict[str, Trip]) -> None:
+    figure = Figure((12, 3.6), layout="constrained")
+    figure.suptitle("A simulated robot whose left wheel gives half, and a box that it was not told of")
+    for axes, (name, trip) in zip(figure.subplots(1, len(trips)), trips.items(), strict=True):
+        corner_m, path_m = BOX_M - HALF_M, np.array(trip.path_m)
+        axes.add_patch(
+            Rectangle((corner_m.real, corner_m.imag), 2 * HALF_M.real, 2 * HALF_M.imag, color="0.4")
+        )
+        axes.plot(path_m.real, path_m.imag, linewidth=2)
+        for word, point_m, colour in (("start", path_m[0], "tab:blue"), ("target", TARGET_M, "tab:green")):
+            axes.plot(point_m.real, point_m.imag, "o", color=colour)
+            axes.annotate(
+                word, (point_m.real, point_m.imag), (0, -14), textcoords="offset points", ha="center"
+            )
+        outcome = f"{trip.seconds:.0f} s" if math.isfinite(trip.seconds) else "gives up"
+        axes.set_title(f"{name}: {outcome}, {trip.touches} {'touch' if trip.touches == 1 else 'touches'}")
+        axes.set(xlim=(-2.4, 3.0), ylim=(-1.6, 2.1), aspect="equal", xticks=[], yticks=[])
+    save_png(figure, picture)
