@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 
+from trundle.controller.core.orders import Stop
 from trundle.controller.core.states import State
 from trundle.controller.missions.navigate.mission import Navigate
 from trundle.controller.missions.navigate.orders import Goto
@@ -91,3 +92,12 @@ def test_the_demo_gets_better(cli, tmp_path):
     report = cli("demo", "learning", "--json").json
     assert report["seconds"][-1] < report["seconds"][0] and report["touches"][-1] < report["touches"][0]
     assert (tmp_path / report["picture"]).exists()
+
+
+def test_a_lens_fit_that_runs_away_in_one_trip_is_undone():
+    robot = WornRobot(0)
+    robot.loop.step([Goto("the test", robot.pixel(-robot.at_m))])
+    scale_m = robot.mission.site.eye.lens.scale_m
+    robot.mission.site.eye.lens.scale_m /= 10
+    robot.loop.step([Stop("the test")])
+    assert robot.mission.site.eye.lens.scale_m == scale_m

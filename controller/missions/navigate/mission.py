@@ -1,5 +1,6 @@
 """The navigate mission: for each target in turn, ready the site if it needs that, and then drive there."""
 
+import copy
 import dataclasses
 from typing import Any
 
@@ -40,6 +41,7 @@ from trundle.controller.world.camera.site_watch import SiteWatch
 from trundle.hal.interfaces import Drive
 
 ARRIVALS_TO_CONFIRM = 5
+LENS_RUNAWAY = 4.0  # times smaller a scale, within one trip
 SITE_KEY, WEAR_KEY = "camera", "wear"
 UNCONFIRMED = (
     "The camera or the robot has been moved. Check that the keep-outs still fit the room, and send confirm."
@@ -73,7 +75,7 @@ class Navigate(Mission):
         self._targets: Targets[Point] = Targets()
         self._readying, self._going_round = Readying(), GoingRound()
         self.goes_round = use == "online"  # things that stop it
-        self._contact = Contact()
+        self._contact, self._lens_before = Contact(), self.site.eye.lens
         self._adapting = Adapting(mounting.limits, stored_site.get(WEAR_KEY))
         self._journey: Journey | None = None
         self._docking: Docking | None = None
@@ -208,6 +210,11 @@ class Navigate(Mission):
         self._adapting.interrupt()
         if self._journey:
             self._journey.interrupt()
+            eye, lens = self.site.eye, self._lens_before
+            # A very slow rug can run the fit away, and then keep-outs' margins would cover every target.
+            if self.site.commissioned and eye.lens.scale_m < lens.scale_m / LENS_RUNAWAY:
+                for field in dataclasses.fields(lens):
+                    setattr(eye.lens, field.name, getattr(lens, field.name))
         self._journey = None
 
     def _drop_behaviours(self) -> None:
@@ -259,7 +266,7 @@ class Navigate(Mission):
     def _set_off(self, now_s: float) -> Journey:
         site, field, self._field = self.site, self._field, None
         self.watch.unsaved |= self._going_round.mark(site, self.watch.last_sighting)
-        self._pilot = self._pilot._replace(eye=site.eye)
+        self._pilot, self._lens_before = self._pilot._replace(eye=site.eye), copy.deepcopy(site.eye.lens)
         if site.last_px:
             self.watch.scale.set_off(site.eye, site.last_px)
         return Journey(site, self._pilot, self._targets.queue[0], now_s, field)
