@@ -3,6 +3,7 @@
 Emulators drive it through `move`, `feel` and `look`. The simulated HAL sets `drive`, and lets time `advance`.
 """
 
+import cmath
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from trundle.sim.camera.lens import project
 from trundle.sim.camera.world import FRAME_S, CameraWorld, in_view, sight
 from trundle.sim.motors import Motors
 from trundle.sim.room.world import RoomWorld, advance, sense
+from trundle.sim.rug import Rug
 from trundle.sim.stairwell import Stairwell
 
 CASTER_M_S = 0.05  # faster than this, a caster reports that it rolls
@@ -38,6 +40,7 @@ class Simulator:
         self.room, self.camera, self.motors = room, camera, motors or (Motors() if camera else None)
         self.body = room.body if room else camera.body if camera else Body()
         self.stairwell: Stairwell | None = None
+        self.rugs: list[Rug] = []  # measured from the spot beneath the camera
         self.hidden: Callable[[], bool] = lambda: False  # from the camera, by whatever is put in the way
         self.felt: dict[str, Any] = {}  # fields of Surroundings, by which a test overrules the sensors
         self.fell, self.drive = False, STOP
@@ -51,6 +54,8 @@ class Simulator:
     def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
         """Returns the metres and radians that the wheels count."""
         forward_m = turned_rad = 0.0
+        share = self._grip() if self.rugs else 1.0
+        speed_m_s, turn_rad_s = share * speed_m_s, share * turn_rad_s
         if self.room is None:
             forward_m, turned_rad = move(self.body, speed_m_s, turn_rad_s, elapsed_s)
         while self.room and elapsed_s > 0.0:
@@ -58,7 +63,7 @@ class Simulator:
             forward_m, turned_rad = forward_m + self._feel.forward_m, turned_rad + self._feel.turned_rad
             elapsed_s -= LONGEST_MOVE_S
         self.fell |= self.stairwell is not None and self.stairwell.has_dropped(self.body)
-        return forward_m, turned_rad
+        return forward_m / share, turned_rad / share
 
     def feel(self) -> Surroundings:
         around, feel = Surroundings(), self._feel
@@ -122,6 +127,10 @@ class Simulator:
         while self._in_transit and self._in_transit[0].at_s <= now_s + _ROUNDING_S:
             frame = self._in_transit.popleft()
         return frame
+
+    def _grip(self) -> float:
+        at_m = complex(self.body.x_m, self.body.y_m) - self._camera_at_m
+        return min(rug.share_at(at_m, cmath.rect(1.0, self.body.heading_rad)) for rug in self.rugs)
 
     def _roll_until(self, now_s: float) -> None:
         if self._now_s is None or now_s <= self._now_s:

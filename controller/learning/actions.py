@@ -13,3 +13,6 @@ LEVEL = tuple(level for level, _ in ACTIONS)
 TURN_RAD_S = tuple(turn for _, turn in ACTIONS)
 MIRROR_ACTIONS = np.array([ACTIONS.index((level, -turn)) for level, turn in ACTIONS], np.int64)
 ALLOWED = np.array([[level <= top for level in LEVEL] for top in (TURN_ONLY, SLOW, FAST)])  # by top level
+ACTION_OF = {
+    (LEVEL_M_S[level], turn): at for at, (level, turn) in enumerate(ACTIONS)
+}  # by speed and turn rate

@@ -31,6 +31,7 @@ class Contact:
     behind_m: float = 0.0  # floor just driven, straight behind
     bent_rad: float = 0.0  # turned on the spot since
     retreat_m: float = 0.0  # still to reverse
+    spare_m: float = 0.0  # beyond that, while the bumper stays pressed: wheels slip on a rug
     retreat_s: float = 0.0
     touched: bool = False  # for the mission to act on, and to clear
     hazard: bool = False  # it was a cliff or a virtual wall
@@ -91,12 +92,14 @@ def notice(contact: Contact, brink: Brink, feel: Feel, motion: Motion) -> bool:
         return False
     contact.touched, contact.cliff, contact.hazard = True, cliff, cliff or feel.virtual_wall
     contact.bearing_rad, contact.retreat_s = bearing_rad, 0.0
+    # Not back to where a cliff was felt, and a turn may drop a wheel.
+    longest_m, contact.spare_m = clip(brink.since_m - CLIFF_BERTH_M, BUMP_RETREAT_M, LONGEST_RETREAT_M), 0.0
     if cliff:  # as far as `behind_m` allows
         contact.retreat_m = CLIFF_RETREAT_M
-    elif contact.hazard or feel.stalled:  # not back to where a cliff was felt, and a turn may drop a wheel
-        contact.retreat_m = clip(brink.since_m - CLIFF_BERTH_M, BUMP_RETREAT_M, LONGEST_RETREAT_M)
+    elif contact.hazard or feel.stalled:
+        contact.retreat_m = longest_m
     else:
-        contact.retreat_m = BUMP_RETREAT_M
+        contact.retreat_m, contact.spare_m = BUMP_RETREAT_M, longest_m - BUMP_RETREAT_M
     return True
 
 
@@ -106,6 +109,9 @@ def retreat(contact: Contact, feel: Feel, motion: Motion, turn_rad_s: float) -> 
         return False
     contact.retreat_s += feel.elapsed_s
     contact.retreat_m += min(feel.forward_m, 0.0)
+    if (feel.bump_left or feel.bump_right) and contact.retreat_m <= ARRIVED_M:
+        more_m = min(contact.spare_m, BUMP_RETREAT_M)
+        contact.retreat_m, contact.spare_m = contact.retreat_m + more_m, contact.spare_m - more_m
     if contact.hazard and not contact.cliff and not feel.virtual_wall:  # clear: any more is driven blind
         contact.retreat_m = min(contact.retreat_m, BUMP_RETREAT_M)
     left_m = min(contact.retreat_m, contact.behind_m)

@@ -22,6 +22,8 @@ class Lens:
     gains_px: NDArray[np.float64]
     tilt_sin: float = 0.0  # of the axis's lean from straight down, towards the floor's y
     tilt_cos: float = 1.0
+    roll_sin: float = 0.0  # of the camera's turn about its axis
+    roll_cos: float = 1.0
 
 
 def from_table(radii_px: NDArray[np.float64], angles_deg: NDArray[np.float64], height_m: float) -> Lens:
@@ -49,12 +51,17 @@ def project(lens: Lens, view: View, x_m: float, y_m: float) -> tuple[float, floa
     depth_m = y_m * lens.tilt_sin + lens.height_m * lens.tilt_cos
     reach_m = math.sqrt(x_m * x_m + up_m * up_m + depth_m * depth_m) + depth_m
     gain = _gain_px(lens, length(x_m, up_m) / reach_m) / reach_m
+    x_m, up_m = x_m * lens.roll_cos - up_m * lens.roll_sin, x_m * lens.roll_sin + up_m * lens.roll_cos
     return view.centre_x_px + gain * x_m, view.centre_y_px + gain * (up_m if view.mirrored else -up_m)
 
 
 def unproject(lens: Lens, view: View, x_px: float, y_px: float) -> tuple[float, float]:
     """A pixel at or above the horizon gives a point very far away."""
     right_px, up_px = x_px - view.centre_x_px, (y_px - view.centre_y_px) * (1.0 if view.mirrored else -1.0)
+    right_px, up_px = (
+        right_px * lens.roll_cos + up_px * lens.roll_sin,
+        up_px * lens.roll_cos - right_px * lens.roll_sin,
+    )
     radius_px = length(right_px, up_px)
     low, high = 0.0, 1.0
     for _ in range(26):  # bisection on tan(angle / 2), to about a micrometre

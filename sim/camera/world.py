@@ -9,6 +9,7 @@ from numpy.random import Generator
 from trundle.controller.locate.camera.view import View, clearance_px
 from trundle.sim.body import Body
 from trundle.sim.camera.lens import WIDEST_DEG, Lens, project, tilted, unified
+from trundle.sim.response import Response
 
 FRAME_S = 0.05
 MAX_DELAY_FRAMES = 16
@@ -30,6 +31,7 @@ class CameraWorld(NamedTuple):
     lens: Lens
     body: Body
     conditions: Conditions
+    response: Response = Response()  # at the compiled level; the runtime has its gate and motors
 
 
 def reference(height_m: float = REFERENCE_HEIGHT_M) -> CameraWorld:
@@ -47,7 +49,7 @@ def idealised(world: CameraWorld) -> CameraWorld:
     """The paper's simulator had no lag, delay or noise."""
     margins = world.conditions.start_margin_units, world.conditions.target_margin_units
     body = Body(lag_s=0.0, pull_rad_m=world.body.pull_rad_m)
-    return CameraWorld(world.fov, world.lens, body, Conditions(0, 0.0, 0.0, *margins))
+    return world._replace(body=body, conditions=Conditions(0, 0.0, 0.0, *margins))
 
 
 def varied(rng: Generator) -> CameraWorld:

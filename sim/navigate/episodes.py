@@ -12,6 +12,7 @@ from trundle.sim.body import move
 from trundle.sim.camera.world import FRAME_S, MAX_DELAY_FRAMES, CameraWorld, sight
 from trundle.sim.navigate.scoring import Score, Task, hear_arrival, set_up, watch
 from trundle.sim.navigate.tasks import Mission, mission_task
+from trundle.sim.response import allowed, respond
 
 MAX_STEPS = round(TRIP_LIMIT_S / FRAME_S)
 OUTCOME, REACHED_S, SHORTEST_S, STEPS = range(4)  # the columns of a table of results
@@ -53,7 +54,8 @@ def run_frames(
     slots = world.conditions.delay_frames + 1
     while True:
         if step > 0:
-            move(body, trip.speed_m_s, trip.turn_rad_s, FRAME_S)
+            speed_m_s, turn_rad_s = respond(world.response, trip.speed_m_s, trip.turn_rad_s)
+            move(body, speed_m_s, turn_rad_s, FRAME_S)
         now_s, newest, oldest = step * FRAME_S, step % slots, (step + 1) % slots
         row = bench.path[step]
         row[0], row[1], row[2], row[3] = body.x_m, body.y_m, body.heading_rad, body.speed_m_s
@@ -66,7 +68,8 @@ def run_frames(
         transit[newest, 0], transit[newest, 1], transit[newest, 2] = sight(world, rng)
         x_px, y_px, heading_rad = transit[oldest, 0], transit[oldest, 1], transit[oldest, 2]
         if pilot.settings.guarded:
-            reckon(pilot.eye, now_s, trip.speed_m_s, trip.turn_rad_s)
+            speed_m_s, turn_rad_s = allowed(world.response, trip.speed_m_s, trip.turn_rad_s)
+            reckon(pilot.eye, now_s, speed_m_s, turn_rad_s)
             observe(pilot.eye, x_px, y_px, heading_rad)
         if steer(pilot, now_s, x_px, y_px, heading_rad, rng):
             hear_arrival(score)

@@ -1,12 +1,13 @@
 """Which robot sweeps which floors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
 from trundle.controller.missions.sweep.methods import LcrsSettings, settings_of
 from trundle.controller.robot_spec import OdometryName, RobotName, RobotSpec, new_spec
 from trundle.controller.store.policy import Policy
+from trundle.sim.body import WHEEL_BASE_M
 from trundle.sim.room.floor import Floor, random_start
 from trundle.sim.room.layouts import SIDE_M, SLIDES_START, random_room, slides_room
 from trundle.sim.room.world import RoomWorld, new_world
@@ -24,9 +25,11 @@ class Stage:
     passes: int | None = None
     start: tuple[float, float, float] | None = None  # or else anywhere, at any heading
     signs_by_command: bool = False  # its encoders
+    own: RobotSpec | None = None  # in place of the preset
+    wheels: tuple[float, float] | None = None  # what it has learned of them: its pull, and its turn scale
 
     def spec(self) -> RobotSpec:
-        return new_spec(self.robot, self.odometry)
+        return replace(self.own) if self.own else new_spec(self.robot, self.odometry)
 
     def draw_floor(self, rng: Generator) -> Floor:
         if self.floor:
@@ -38,6 +41,11 @@ class Stage:
         """LCRS is given sensors that reach as far as its policy's range levels do."""
         world = new_world(floor, self.spec(), self.start or random_start(floor, rng), rng)
         world.quirks.signs_by_command = self.signs_by_command
+        if self.wheels:
+            world.quirks.mismatch, world.quirks.turn_scale = (
+                -self.wheels[0] * WHEEL_BASE_M,
+                1.0 / self.wheels[1],
+            )
         if policy and isinstance(settings := settings_of(policy), LcrsSettings):
             world.quirks.range_m = settings.mid_m + 0.01
         return world

@@ -1,5 +1,6 @@
 """Whole simulated sites, in virtual time."""
 
+import cmath
 import copy
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from trundle.controller.missions.navigate.orders import Commission, Goto, Survey
 from trundle.controller.missions.network.agent import DOORS_KEY
 from trundle.sim.network.building import Building
 from trundle.sim.network.installation import Installation, summarise
+from trundle.tools.benchmarks.network import newcomer
 from trundle.tools.store.policies import factory_policy
 
 FACTORY = factory_policy("navigate")
@@ -173,7 +175,7 @@ def test_a_new_agent_copies_its_neighbours_table_commissions_itself_and_goes_on_
     assert site.survey().failure is None
     newcomer = site.agents[room.name]
     assert newcomer.navigate.site.commissioned
-    assert newcomer.navigate.experience - newcomer.updates >= FACTORY.updates
+    assert newcomer.navigate.table_updates - newcomer.updates >= FACTORY.updates
     assert newcomer.updates > 0
     assert site.go_anywhere_else().failure is None
 
@@ -294,3 +296,24 @@ def test_surveys_and_targets_each_end_in_their_own_event(surveyed):
         ("survey", "done"),
         ("goto", "done"),
     ]
+
+
+def test_a_new_agent_is_told_of_a_weak_wheel_before_it_drives():
+    (told,), (untold,) = newcomer(0, 1).values()
+    assert not (told.failure or untold.failure) and told.seconds < 0.9 * untold.seconds
+
+
+def test_the_robot_goes_round_what_it_bumps_into(surveyed):
+    site = surveyed()
+    room = next(it for it in site.building.rooms if not it.view.inner_px)
+    assert site.go(room, room.centre - 1.2).failure is None
+    simulator, feel = site.simulator, site.simulator.feel
+
+    def with_a_post():
+        ahead = (room.centre - site.at) * cmath.rect(1, -site.body.heading_rad)
+        pressed = abs(ahead) < 0.25 and ahead.real > 0
+        return feel()._replace(bumps=(pressed and ahead.imag > -0.08, pressed and ahead.imag < 0.08))
+
+    simulator.feel = with_a_post
+    assert site.go(room, room.centre + 1.2).failure is None
+    assert site.agents[room.name].scene()["barriers"]

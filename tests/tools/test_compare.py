@@ -44,3 +44,14 @@ def test_bouncing_is_slower(cli):
 @pytest.mark.parametrize(("names", "words"), [(["factory"], "2 to 12"), (["factory", "persuit"], "pursuit")])
 def test_bad_names_are_refused(cli, names, words):
     cli("compare", "navigate", *names).assert_refused(words)
+
+
+def test_like_takes_a_sweepers_own_speed(cli):
+    seconds = []
+    for speed_m_s in (0.3, 0.15):
+        Path("r.toml").write_text(
+            f'job = "sweep"\nflash = "r.flash"\n[robot]\ndriver = "sim"\n[sweep]\nspeed_m_s = {speed_m_s}\n'
+        )
+        words = "factory", "spiral", "--like", "r.toml", "--room", 3, "--episodes", 4, "--json"
+        seconds.append(cli("compare", "sweep", *words).json["policies"][0]["seconds"])
+    assert seconds[1] > 1.25 * seconds[0]

@@ -14,6 +14,7 @@ from trundle.controller.core.states import State
 from trundle.controller.missions.navigate.orders import KeepOut
 from trundle.sim.body import place
 from trundle.sim.camera.lens import project
+from trundle.sim.rug import Rug
 from trundle.sim.stairwell import Stairwell
 from trundle.tools.benchmarks import Figures
 from trundle.tools.labs.wired import Wired
@@ -124,7 +125,9 @@ def trips(seed: int, count: int = TRIPS) -> Counter[str]:
     )
     wired.step(KeepOut("the benchmark", polygons_px=outlines))
     wired.rig.move = _troubled(wired, TROUBLES[seed % len(TROUBLES)], rng, boxes_m, counts)
-    while counts["Trips"] < count:
+    for _ in range(100 * count):  # some targets are refused
+        if counts["Trips"] == count:
+            break
         eye, target_px = (
             wired.job.site.eye,
             pixel(wired, complex(rng.uniform(-1.25, 1.25), rng.uniform(-0.8, 0.8))),
@@ -155,14 +158,13 @@ def _troubled(
     sound, body = wired.rig.move, wired.rig.body
     rug_m, side = complex(rng.uniform(-0.8, 0.8), rng.uniform(-0.4, 0.4)), rng.choice([-1, 1])
     half_base_m = wired.config.limits.wheel_base_m / 2
+    wired.rig.rugs = [Rug(rug_m, 0.5 + 0.7j)] if trouble == "a slow rug" else []
 
     def move(speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
         at_m, speed, turn = complex(body.x_m, body.y_m), speed_m_s, turn_rad_s
         if any(max(abs((at_m - it).real), abs((at_m - it).imag)) < 0.14 for it in boxes_m):
             counts["Entered a keep-out"] = 1
-        if trouble == "a slow rug" and abs((at_m - rug_m).real) < 0.5 and abs((at_m - rug_m).imag) < 0.7:
-            speed, turn = speed / 4, turn / 4
-        elif trouble == "a weak wheel":
+        if trouble == "a weak wheel":
             lost_m_s = 0.4 * (speed + side * turn * half_base_m)
             speed, turn = speed - lost_m_s / 2, turn - side * lost_m_s / (2 * half_base_m)
         forward_m, turned_rad = sound(speed, turn, elapsed_s)

@@ -1,7 +1,7 @@
 """Networks of cameras: simulated buildings, a new agent, and real processes over Zenoh on loopback."""
 
 import contextlib
-import copy
+import math
 import signal
 import tempfile
 import time
@@ -17,12 +17,13 @@ import numpy as np
 from trundle.controller.core.controller import Inputs, Outputs
 from trundle.controller.core.loop import TICK_S
 from trundle.controller.core.orders import Order, Stop
-from trundle.controller.missions.navigate.methods import JOB, blank_policy
+from trundle.controller.missions.navigate.methods import JOB
 from trundle.controller.missions.navigate.orders import Goto, Survey
 from trundle.controller.missions.network.messages import ROBOT
-from trundle.sim.body import Body
-from trundle.sim.network.building import Building
+from trundle.sim.motors import Motors
+from trundle.sim.network.building import Building, Room
 from trundle.sim.network.installation import Installation, Trip, summarise
+from trundle.sim.wear import Wear
 from trundle.tools.benchmarks import Figures, spread
 from trundle.tools.labs.network import Lab
 from trundle.tools.recording import checkpoint
@@ -30,7 +31,6 @@ from trundle.tools.running import channel
 from trundle.tools.store.policies import factory_policy
 
 BUILDINGS = {2: (10, 50), 8: (5, 70), 32: (2, 75)}  # by cameras: how many, and the trips in each
-PULL_RAD_M = 1.0
 SPOILT = 0.2, 0.2  # the share lost, and the delay in seconds
 
 
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 def measure(quick: bool) -> Iterator[Figures]:
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         yield buildings(pool, {2: (1, 3)} if quick else BUILDINGS)
-        yield newcomers(pool, 1 if quick else 4, 3 if quick else 40)
+        yield newcomers(pool, 1 if quick else 10, 1 if quick else 3)
     columns = "Cameras", "Tick, ms: median / p99", "Checkpoint, ms", "Mail, kB/s"
     yield Figures("The robot's node", columns, [_node_row(it) for it in ((3,) if quick else (3, 32, 256))])
     yield stopping(1 if quick else 5)
@@ -87,39 +87,52 @@ def _building(cameras: int, seed: int, count: int) -> Outcome:
 
 
 def newcomers(pool: ProcessPoolExecutor, seeds: int, trips: int) -> Figures:
-    by_seed, rows = list(pool.map(_newcomer, range(seeds), [trips] * seeds)), []
+    by_seed, rows = list(pool.map(newcomer, range(seeds), [trips] * seeds)), []
     for start in by_seed[0]:
-        report = summarise([trip for it in by_seed for trip in it[start]])
-        ratio = f"{report['time_ratio']:.3f}" if report["time_ratio"] else "-"
-        rows.append((start, f"{round(report['success'] * report['trips'])} of {report['trips']}", ratio))
+        seconds = np.array(
+            [[math.inf if it.failure else it.seconds for it in each[start]] for each in by_seed]
+        )
+        medians = np.median(seconds.cumsum(axis=1), axis=0)
+        rows.append(
+            (
+                start,
+                f"{np.isfinite(seconds).sum()} of {seconds.size}",
+                f"{medians[0]:.1f}",
+                f"{medians[-1]:.1f}",
+            )
+        )
+    columns = "It begins with", "Arrived", "Seconds: the first trip", f"The first {trips}"
     return Figures(
-        "A new agent's first trips, on a robot that pulls 1 rad/m",
-        ("Its table", "Arrived", "Time ratio"),
-        rows,
+        f"A new agent, and a robot with one wheel that gives half; medians of {seeds} seeds", columns, rows
     )
 
 
-def _newcomer(seed: int, count: int) -> dict[str, list[Trip]]:
-    """The neighbour has driven this robot for 5,000 trips. Each kind of newcomer gets the same targets."""
-    from trundle.sim.navigate.training import train
-    from trundle.tools.navigate.practice import Stage
-
-    factory, rng = factory_policy(JOB), np.random.default_rng(seed)
-    seasoned = train(factory, Stage(pull_rad_m=PULL_RAD_M).world("default"), 5000, seed, online=True).policy
-    building, trips = Building(2, rng), {}
-    room = building.rooms[1]
-    starts = (
-        ("the neighbour's", factory, True),
-        ("the factory's", factory, False),
-        ("empty", blank_policy("default"), False),
-    )
-    for start, policy, copies in starts:
-        site = Installation(building, seasoned, copy.deepcopy(rng), body=Body(pull_rad_m=PULL_RAD_M))
-        targets = [site.point_in(room) for _ in range(count)]
-        site.add_agent(room, policy, copies=copies)
-        site.survey()
-        trips[start] = [site.go(room, target)._replace(path=[]) for target in targets]
+def newcomer(seed: int, count: int) -> dict[str, list[Trip]]:
+    """The neighbour has driven this robot for six trips. Each kind of newcomer gets the same targets."""
+    trips = {}
+    for start, copies in (("what its neighbour knows", True), ("the factory policy", False)):
+        rng = np.random.default_rng([seed, 1])
+        site = Installation(Building(2, rng), factory_policy(JOB), rng)
+        old, new = site.building.rooms
+        targets = [_far_apart(site, room, number) for room, number in ((old, 6), (new, count))]
+        del site.loops[new.name]
+        site.simulator.motors = Motors(wear=Wear(seed % 2, share=0.5))
+        start_m, end_m = old.doorways[0]
+        for target in (*targets[0], (start_m + end_m) / 2 - 0.7j * (end_m - start_m) / abs(end_m - start_m)):
+            site.go(old, target)
+        site.add_agent(new, factory_policy(JOB), copies=copies)
+        site.wait(5)
+        site.go(new, site.at)  # commissions it
+        trips[start] = [site.go(new, target)._replace(path=[]) for target in targets[1]]
     return trips
+
+
+def _far_apart(site: Installation, room: Room, count: int) -> list[complex]:
+    points = [sum(room.doorways[0]) / 2]
+    while len(points) <= count:
+        if abs((point := site.point_in(room)) - points[-1]) > 2.0:
+            points.append(point)
+    return points[1:]
 
 
 def _node_row(cameras: int) -> tuple[object, ...]:

@@ -44,7 +44,7 @@ def measure(quick: bool) -> Iterator[Figures]:
             rows.append([trouble, arrived, *(f"{it:.2f}" for it in (first, late, repaired, off, pursuit))])
     columns = "Trouble", "Arrived", "Trips 1-10", "21-30", "11-20 after a repair", "Learning off", "pursuit"
     yield Figures(f"Time over the least that the robot needs, medians of {len(seeds)} seeds", columns, rows)
-    yield sound_robots(*((1, 1) if quick else (20, 25)))
+    yield sound_robots(*((1, 1) if quick else (100, 50)))
 
 
 def sound_robots(cameras: int, trips: int) -> Figures:

@@ -42,6 +42,10 @@ Policies = Annotated[
         metavar="POLICY POLICY...", help="Files, baselines or factory. The first is the reference."
     ),
 ]
+Like = Annotated[
+    Path | None,
+    typer.Option(metavar="CONFIG", help="Simulate this robot, as its config and its flash describe it."),
+]
 Differences = Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the differences.")]
 Trace = Annotated[Path | None, typer.Option(metavar="CSV", help="Write the first episode's true path.")]
 

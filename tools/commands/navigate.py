@@ -13,6 +13,7 @@ from trundle.tools.commands.common import (
     Differences,
     From,
     Json,
+    Like,
     Out,
     Policies,
     Runtime,
@@ -68,6 +69,7 @@ def train(
     tilt: Tilt = 0.0,
     pull: Pull = 0.0,
     lag: Lag = None,
+    like: Like = None,
     varied: Annotated[bool, typer.Option("--varied", help="Train on random cameras, not on one.")] = False,
     online: Annotated[bool, typer.Option("--online", help="Learn as a running robot does.")] = False,
     plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the learning curve.")] = None,
@@ -81,9 +83,11 @@ def train(
     from trundle.tools.navigate import practice
     from trundle.tools.store.methods import starting_policy
 
-    stage = practice.Stage(lens, height, tilt, pull, lag)
+    stage = practice.Stage(lens, height, tilt, pull, lag, like)
     if varied and stage != practice.Stage():
-        raise BadInput("--varied draws its own worlds. Leave out --lens, --height, --tilt, --pull and --lag.")
+        raise BadInput(
+            "--varied draws its own worlds. Leave out --like, --lens, --height, --tilt, --pull and --lag."
+        )
     start = starting_policy(methods, method, parent, changes or [])
     show(practice.train(start, None if varied else stage, out, episodes, seed, online, plot), as_json)
 
@@ -139,6 +143,7 @@ def compare(
     tilt: Tilt = 0.0,
     pull: Pull = 0.0,
     lag: Lag = None,
+    like: Like = None,
     plot: Differences = None,
     as_json: Json = False,
 ) -> None:
@@ -149,7 +154,7 @@ def compare(
     from trundle.tools.navigate import practice
 
     show(
-        practice.compare(policies, practice.Stage(lens, height, tilt, pull, lag), episodes, seed, plot),
+        practice.compare(policies, practice.Stage(lens, height, tilt, pull, lag, like), episodes, seed, plot),
         as_json,
     )
 
@@ -198,8 +203,11 @@ def default_demo(
     dashboard_port: live.DashboardPort = None,
     as_json: Json = False,
 ) -> None:
-    """Watch a job in simulation: navigate, unless another is named. It saves a picture here."""
+    """Watch a job in simulation: learning, unless another is named. It saves a picture here."""
     if context.invoked_subcommand is None:
-        demo(0, dashboard, dashboard_lan, dashboard_port, as_json)
+        if live.wants_dashboard(dashboard, dashboard_lan, dashboard_port):
+            live.live_demo("navigate", dashboard_lan, dashboard_port, as_json)
+        else:
+            learning(0, as_json)
     elif as_json or live.wants_dashboard(dashboard, dashboard_lan, dashboard_port):
         raise typer.BadParameter("put the options after the job's name.")

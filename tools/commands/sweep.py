@@ -11,6 +11,7 @@ from trundle.tools.commands.common import (
     Differences,
     From,
     Json,
+    Like,
     Out,
     Policies,
     Runtime,
@@ -55,6 +56,7 @@ def train(
     robot: Robot = "ranger",
     odometry: Odometry = "exact",
     room: Room = None,
+    like: Like = None,
     online: Annotated[bool, typer.Option("--online", help="Learn as a running robot does.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -67,7 +69,7 @@ def train(
     from trundle.tools.sweep import practice
 
     start = starting_policy(methods, method, parent, changes or [])
-    choices = practice.Choices(robot, odometry, plan, room)
+    choices = practice.Choices(robot, odometry, plan, room, like=like)
     show(practice.train(start, choices, out, episodes, seed, online), as_json)
 
 
@@ -114,6 +116,7 @@ def compare(
     robot: Robot = "ranger",
     odometry: Odometry = "exact",
     room: Room = None,
+    like: Like = None,
     plot: Differences = None,
     as_json: Json = False,
 ) -> None:
@@ -124,7 +127,9 @@ def compare(
     from trundle.tools.sweep import practice
 
     show(
-        practice.compare(policies, practice.Choices(robot, odometry, plan, room), episodes, seed, plot),
+        practice.compare(
+            policies, practice.Choices(robot, odometry, plan, room, like=like), episodes, seed, plot
+        ),
         as_json,
     )
 

@@ -41,8 +41,18 @@ class Stage:
     tilt_deg: float = 0.0
     pull_rad_m: float = 0.0
     lag_s: float | None = None
+    like: Path | None = None
 
     def world(self, method: str) -> CameraWorld:
+        if self.like:
+            if self != Stage(like=self.like):
+                raise BadInput(
+                    "--like gives the whole world. Leave out --lens, --height, --tilt, --pull and --lag."
+                )
+            from trundle.tools.navigate.like import world_like
+
+            world = world_like(self.like)
+            return idealised(world) if method == "paper" else world
         height_m = self.height_m or REFERENCE_HEIGHT_M
         world = load_lens(self.lens, height_m) if self.lens else reference(height_m)
         if self.tilt_deg:
@@ -60,6 +70,8 @@ class Stage:
         return world
 
     def describe(self) -> dict[str, Any]:
+        if self.like:
+            return {"like": self.like.name}
         chosen = {name: value for name, value in vars(self).items() if value}
         return chosen | {"lens": self.lens.name if self.lens else "reference"}
 
@@ -75,6 +87,8 @@ def train(
 ) -> dict[str, Any]:
     """Given no stage, it trains on random cameras."""
     world = stage.world(start.method) if stage else None
+    if stage and stage.like:  # a real robot is lopsided
+        start = dataclasses.replace(start, settings=start.settings | {"mirror": False})
     check_policy_destination(out)
     check_writable(plot)
     episodes = METHODS[start.method].episodes if episodes is None else episodes

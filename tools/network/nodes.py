@@ -25,7 +25,9 @@ from trundle.tools.store.policies import factory_policy
 def make_node(config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Node:
     assert config.network
     if config.camera is None:
-        return Node(Dispatcher(policy, site, config.limits, rng), config.limits)
+        return Node(
+            Dispatcher(policy, site, config.limits, rng, goes_round=config.learning.online), config.limits
+        )
     # A table that the user flashed, or that has driven, is not to be replaced unasked.
     untrained = config.learning.online and not site.get(SITE_KEY, {}).get("commissioned")
     untrained = untrained and policy.table_sha256() == factory_policy(JOB).table_sha256()

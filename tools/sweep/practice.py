@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from trundle.controller.missions.sweep import methods
+from trundle.controller.missions.sweep.mission import stored_wheels
 from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
@@ -17,12 +18,15 @@ from trundle.sim.sweep import training
 from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
 from trundle.sim.sweep.stage import Stage, slides_stage
 from trundle.tools import comparison
+from trundle.tools.config_file import load_config
 from trundle.tools.files import check_writable, write_trace
 from trundle.tools.progress import progress_bar
 from trundle.tools.store.methods import policy_or_baseline
 from trundle.tools.store.policies import check_policy_destination, factory_policy, write_policy
+from trundle.tools.store.robots import stored_site
 from trundle.tools.sweep.pictures import draw_truth
 from trundle.tools.sweep.plan_file import Plan, load_plan
+from trundle.tools.sweep.wiring import robot_name, spec_of
 
 CURVE_POINTS = 10
 COMPARED_AT = 0.9  # of the floor
@@ -38,6 +42,7 @@ class Choices:
     room_m: float | None = None
     stairs: bool = False
     passes: int | None = None
+    like: Path | None = None
 
     def stage(self) -> tuple[Stage, Plan | None]:
         if self.map and (self.stairs or self.room_m):
@@ -46,7 +51,21 @@ class Choices:
             raise BadInput("The ranger has no cliff sensors, and would fall. Add --robot roomba.")
         plan = load_plan(self.map) if self.map else None
         floor = plan.floor if plan else None
-        return Stage(self.robot, self.odometry, floor, self.room_m or SIDE_M, self.stairs, self.passes), plan
+        stage = Stage(self.robot, self.odometry, floor, self.room_m or SIDE_M, self.stairs, self.passes)
+        return self._like(stage, self.like) if self.like else stage, plan
+
+    def _like(self, stage: Stage, path: Path) -> Stage:
+        if (self.robot, self.odometry) != (Choices.robot, Choices.odometry):
+            raise BadInput("--like gives the robot. Leave out --robot and --odometry.")
+        config = load_config(path)
+        wheels = stored_wheels(stored_site(config, methods.JOB, path))
+        return dataclasses.replace(
+            stage,
+            robot=robot_name(config),
+            own=spec_of(config),
+            wheels=(wheels["pull_rad_m"], wheels["turn_scale"]) if len(wheels) == 2 else None,
+            signs_by_command=config.robot.driver == "roomba",
+        )
 
     def describe(self) -> dict[str, Any]:
         return {name: getattr(value, "name", value) for name, value in vars(self).items() if value}
@@ -57,7 +76,8 @@ def train(
 ) -> dict[str, Any]:
     stage, world = choices.stage()[0], choices.describe()
     if start.method != "default" and not (choices.map or choices.room_m):
-        stage = slides_stage(choices.robot, choices.odometry)
+        room = slides_stage()
+        stage = dataclasses.replace(stage, floor=room.floor, start=room.start)
         world["map"] = "the slides' room"
     check_policy_destination(out)
     episodes = methods.METHODS[start.method].episodes if episodes is None else episodes
@@ -127,7 +147,7 @@ def compare(
     check_writable(plot)
     times = []
     for policy, baseline in chosen:
-        policy = policy or factory_policy(f"sweep-{choices.robot}")
+        policy = policy or factory_policy(f"sweep-{stage.robot}")
         with progress_bar("sweeping", episodes) as progress:
             results = evaluate(
                 Exam(policy, stage, episodes, seed, baseline, enough=COMPARED_AT), False, progress

@@ -66,11 +66,11 @@ class Wiring(missions.Wiring):
             raise BadInput("has a damaged pool of macro-actions. Train it again")
 
     def factory_policy(self, config: Config) -> Policy:
-        return factory_policy(f"sweep-{_robot_name(config)}")
+        return factory_policy(f"sweep-{robot_name(config)}")
 
     def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Sweep:
         use: Use = "online" if config.learning.online else "frozen"
-        return Sweep(policy, site, _spec(config), rng, use, passes=config.job_keys.passes)
+        return Sweep(policy, site, spec_of(config), rng, use, passes=config.job_keys.passes)
 
     def emulated_rig(self, config: Config, rng: Generator) -> Simulator:
         keys = config.job_keys
@@ -81,7 +81,7 @@ class Wiring(missions.Wiring):
         else:
             floor = random_room(rng, keys.room_m)
         return Simulator(
-            rng, room=new_world(floor, _spec(config), random_start(floor, rng, DOCK_CLEARANCE_M), rng)
+            rng, room=new_world(floor, spec_of(config), random_start(floor, rng, DOCK_CLEARANCE_M), rng)
         )
 
     def closing_report(self, config: Config, mission: Any) -> dict[str, Any]:
@@ -96,14 +96,14 @@ class Wiring(missions.Wiring):
         return {"picture": str(path)}
 
 
-def _robot_name(config: Config) -> RobotName:
+def robot_name(config: Config) -> RobotName:
     named: RobotName | None = config.job_keys.robot
     return named or ("roomba" if config.robot.driver in ("roomba", SIM) else "ranger")
 
 
-def _spec(config: Config) -> RobotSpec:
+def spec_of(config: Config) -> RobotSpec:
     keys, limits = config.job_keys, config.limits
-    spec = new_spec(_robot_name(config), keys.odometry)
+    spec = new_spec(robot_name(config), keys.odometry)
     return dataclasses.replace(
         spec,
         width_m=keys.width_m or spec.width_m,

@@ -12,7 +12,7 @@ import numpy as np
 from trundle.controller.behaviours.camera.pilot import Pilot
 from trundle.controller.command import Limits
 from trundle.controller.geometry import clip, wrap
-from trundle.controller.learning.actions import LEVEL, LEVEL_M_S, MIRROR_ACTIONS, TURN_RAD_S
+from trundle.controller.learning.actions import ACTION_OF, LEVEL, MIRROR_ACTIONS
 from trundle.controller.learning.motion_model import SPEED, TURN, Floats, MotionModel
 from trundle.controller.learning.replanning import SWEEPS, Replanner
 from trundle.controller.learning.sarsa import Learner, Rule, new_learner
@@ -24,10 +24,9 @@ from trundle.hal.interfaces import Sighting
 
 WINDOW_S, LONGEST_WINDOW_S = 0.39, 0.8
 HISTORY_TICKS = 100  # more than a window and the longest latency
-PUSH_M, HELD_SHARE = 0.05, 0.15
+PUSH_M, HELD_SHARE = 0.05, 0.4
 FIRST_SWEEPS = 15  # before a new table may drive
 REMODEL = 0.02, 0.08  # a change of speed or turn rate that is worth planning for
-_ACTIONS = {(LEVEL_M_S[level], TURN_RAD_S[at]): at for at, level in enumerate(LEVEL)}
 
 
 class Adapting:
@@ -45,7 +44,7 @@ class Adapting:
 
     def note(self, now_s: float, eye: Eye, sighting: Sighting | None, wanted: tuple[float, float]) -> None:
         """Called on each tick of a journey, with the speed and turn rate that are wanted from now on."""
-        self._told.append((now_s, _ACTIONS.get(wanted)))
+        self._told.append((now_s, ACTION_OF.get(wanted)))
         if sighting and not (self._window and now_s - self._window[0] < WINDOW_S):
             if self._window and now_s - self._window[0] < LONGEST_WINDOW_S:
                 self._learn(eye, *self._window, now_s, sighting)
@@ -73,20 +72,19 @@ class Adapting:
                 if from_s <= then_s - latency_s:
                     break
                 until_s = from_s
-        if not spent_s.any():
+        if eye.estimate.dragging or not spent_s.any():
             return
         places = [complex(*to_floor(eye.fov, eye.lens, *it[:2])) for it in (then, now)]
         headings = [heading_on_floor(eye.fov, eye.lens, *it) - eye.handling.marker_rad for it in (then, now)]
         turned_rad = wrap(headings[1] - headings[0])
         forward_m = ((places[1] - places[0]) * cmath.rect(1.0, -headings[0] - turned_rad / 2)).real
         told_m = float(self.model.told[SPEED] @ spent_s)
-        if told_m > PUSH_M and forward_m < HELD_SHARE * told_m:  # something holds it, which is no wear
+        if told_m > PUSH_M and forward_m < HELD_SHARE * told_m:  # held by a box or a rug, which is no wear
             return
         was_worn = self.model.worn
         changed = self.model.learn(spent_s, forward_m, turned_rad)
-        if was_worn and (
-            changed or not self.model.worn
-        ):  # the handling alone would take many trips to follow
+        if was_worn and (changed or not self.model.worn):
+            # The handling alone would take many trips to follow.
             (speeds, turns), handling = self.model.told, eye.handling
             fit = np.linalg.lstsq(np.transpose([turns, speeds]), self.model.motion[TURN])[0]
             handling.turn_gain, handling.pull_rad_m = (

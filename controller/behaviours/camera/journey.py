@@ -65,13 +65,14 @@ class Journey:
     def __init__(
         self, site: Site, pilot: Pilot, target_px: Point, now_s: float, field: CostField | None
     ) -> None:
-        """`field` leads to the target, if one has been worked out already."""
+        """`field` leads to the target round keep-outs, if one has been worked out already."""
         self.arrived = False
         self.waiting: str | None = None
         self._site, self._pilot, self._target_px = site, pilot, target_px
         self._name = "Target {:g},{:g}".format(*target_px)
-        self._field = field
+        self._delays = site.slow_floor.delays()
         self._barriers = standing(site.barriers, target_px, BERTH_UNITS * site.eye.fov.unit_px)
+        self._field = None if self._barriers or self._delays else field
         self._detour: Detour | None = None
         self._seeking = self._had_way = False
         self._held: tuple[float, Sighting] | None = None  # since it stood, in case the picture is frozen
@@ -185,11 +186,13 @@ class Journey:
         """False while a route is being looked for."""
         eye = self._pilot.eye
         if self._field is None:
-            if not (self._site.keep_outs or self._site.blind_spots or self._barriers):
+            if not (self._site.keep_outs or self._site.blind_spots or self._barriers or self._delays):
                 return True
             if why := why_unreachable(self._site, self._target_px):
                 raise Unreachable(why)
-            self._field = CostField(eye, self._site.obstacles(self._barriers), [(self._target_px, 0.0)])
+            self._field = CostField(
+                eye, self._site.obstacles(self._barriers), [(self._target_px, 0.0)], self._delays
+            )
             self._seeking = False
         if self._detour and self._detour.guide(eye, self._pilot.trip):
             return True
@@ -207,13 +210,17 @@ class Journey:
         way = self._field.way_from(start_px)
         if way is None and not self._field.done:
             return False  # it has moved since the search began
-        if way is None and self._barriers and not self._had_way:  # one of them may have gone
-            self._field, self._barriers = None, []
+        if way is None and self._barriers and not self._had_way:  # the older ones may be wrong, or gone
+            self._field, self._barriers = None, self._barriers[: len(self._barriers) // 2]
             return False
         if way is None and not self._had_way:
             raise Unreachable(f"{self._name} has no route: keep-outs or blind spots close every way.")
         # A robot that has strayed into a corner stops, and is looked at once more when it stands.
-        self._detour, self._had_way = Detour(eye, obstacles, way.corners) if way else None, way is not None
+        forbidden = self._site.obstacles() if self._barriers else None
+        self._detour, self._had_way = (
+            way and Detour(eye, self._field, way.corners, forbidden),
+            way is not None,
+        )
         return self._detour is not None and self._detour.guide(eye, self._pilot.trip)
 
     def _without_marker(self, unseen_s: float, elapsed_s: float) -> tuple[float, float]:

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.geometry import clip
-from trundle.controller.locate.camera.kalman import SURPRISE, correct
+from trundle.controller.locate.camera.kalman import SURPRISE, correct, variance_of
 from trundle.controller.locate.camera.view import View
 
 # For log(scale), bow, the two tilts, stretch and skew: the doubt about a new camera, and its growth with
@@ -26,6 +26,7 @@ from trundle.controller.locate.camera.view import View
 FIRST_DEVIATIONS = (0.6, 0.35, 0.2, 0.2, 0.08, 0.08)
 DRIFTS = (0.004, 0.002, 0.001, 0.001, 0.0005, 0.0005)
 STRETCH_VARIANCE = 0.12**2  # of the log of one stretch's length
+TRUSTED_DOUBT = 0.5
 MIRROR_BOW = 0.45  # a first guess
 MAX_STRETCH = 0.45
 LEAST_SQUEEZE = 0.08  # the divisor, which is 0 at the horizon
@@ -97,10 +98,14 @@ def beyond_horizon(view: View, lens: Calibration, x_px: float, y_px: float) -> b
     return short > SURPRISE * math.sqrt(slopes @ lens.covariance @ slopes)
 
 
-def refine(view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m: float) -> float:
+def refine(
+    view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m: float
+) -> tuple[float, float]:
     """Learn from one stretch: the robot was told to go `driven_m`, and went between these two pixels.
 
-    Returns how surprising its length was, in standard deviations.
+    Returns how surprising its length was, in standard deviations, and how many times too slow, or else 1.
+    A floor can slow a robot and never hasten it, so a stretch that is far too slow teaches a lens that has
+    proved itself nothing.
     """
     u0, v0 = _offset(view, from_px[0], from_px[1])
     u1, v1 = _offset(view, to_px[0], to_px[1])
@@ -121,6 +126,10 @@ def refine(view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m
         lens.scale_m * (dx * dv + dy * du) / square_m,
     )
     error, changes = math.log(driven_m / math.sqrt(square_m)), lens.changes
+    if lens.doubt < TRUSTED_DOUBT and error > SURPRISE * math.sqrt(
+        variance_of(lens.covariance, slopes, STRETCH_VARIANCE, changes)
+    ):
+        return SURPRISE, math.exp(error)
     surprise = correct(lens.covariance, slopes, error, STRETCH_VARIANCE, changes)
     lens.scale_m *= math.exp(changes[0])
     lens.bow = max(0.0, lens.bow + float(changes[1]))
@@ -131,7 +140,7 @@ def refine(view: View, lens: Calibration, from_px: Point, to_px: Point, driven_m
     for at in range(len(DRIFTS)):
         lens.covariance[at, at] += DRIFTS[at] * DRIFTS[at]
     lens.doubt += 0.3 * (min(1.0, abs(error)) - lens.doubt)
-    return surprise
+    return surprise, 1.0
 
 
 def _offset(view: View, x_px: Real, y_px: Real) -> tuple[Real, Real]:

@@ -63,6 +63,11 @@ class PoseEstimate:
     mark_y_m: float = 0.0
     mark_rad: float = 0.0
     mark_offset_rad: float = 0.0  # the seen heading less the reckoned one
+    stretches: int = 0
+    stretch_x_px: float = 0.0  # where the last whole one began
+    stretch_y_px: float = 0.0
+    slowness: float = 1.0  # of that one
+    dragging: bool = False  # on slow floor, which says nothing of the handling
     # When the current swing began, the sighting's heading then, and the commands until then.
     swing_s: float = 0.0
     swing_rad: float = 0.0
@@ -160,7 +165,7 @@ def _carried_to(estimate: PoseEstimate, reckoned: Pose) -> Pose:
 
 def _measure_swing(eye: Eye, now_s: float, floor_rad: float) -> None:
     estimate, handling = eye.estimate, eye.handling
-    if estimate.locked:
+    if estimate.locked and not estimate.dragging:
         if now_s - estimate.swing_s < SWING_S:
             return
         rate_rad_s, told_rad, told_m = _told(estimate, now_s - handling.latency_s)
@@ -198,7 +203,9 @@ def _measure_stretch(eye: Eye, at_px: Point, then: Pose) -> None:
                 _measure_course(eye, from_px, at_px, math.atan2(dy_m, dx_m))
             # The estimate keeps its place in the picture while the floor under it is redrawn.
             x_px, y_px = to_picture(view, lens, estimate.seen_x_m, estimate.seen_y_m)
-            surprise = refine(view, lens, from_px, at_px, length(dx_m, dy_m))
+            surprise, estimate.slowness = refine(view, lens, from_px, at_px, length(dx_m, dy_m))
+            estimate.stretches += 1
+            estimate.stretch_x_px, estimate.stretch_y_px = from_px
             estimate.length_surprise += 0.15 * (surprise - estimate.length_surprise)
             estimate.seen_x_m, estimate.seen_y_m = to_floor(view, lens, x_px, y_px)
     estimate.mark_x_px, estimate.mark_y_px = at_px

@@ -1,14 +1,12 @@
 """The navigate mission: for each target in turn, ready the site if it needs that, and then drive there."""
 
-import copy
 import dataclasses
 from typing import Any
 
 from numpy.random import Generator
 
-from trundle.controller.behaviours.camera.adapting import Adapting
 from trundle.controller.behaviours.camera.commissioning import Unfit
-from trundle.controller.behaviours.camera.going_round import GoingRound
+from trundle.controller.behaviours.camera.going_round import GoingRound, is_passable, put_barrier
 from trundle.controller.behaviours.camera.journey import Journey, Stalled, why_unreachable
 from trundle.controller.behaviours.camera.readying import COMMAND_TTL_S, Readying
 from trundle.controller.behaviours.dock import Docking
@@ -17,8 +15,10 @@ from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.orders import Order, Refused, Start
 from trundle.controller.core.status import MissionStatus
 from trundle.controller.failure import Code, Failure, GaveUp, Unreachable
+from trundle.controller.learning.guard import FAILED
 from trundle.controller.learning.settings import Use
 from trundle.controller.locate.camera.calibration import Point
+from trundle.controller.missions.navigate.experience import Experience
 from trundle.controller.missions.navigate.methods import BASELINES, JOB, new_pilot
 from trundle.controller.missions.navigate.orders import (
     ORDERS,
@@ -33,7 +33,7 @@ from trundle.controller.missions.navigate.targets import Targets
 from trundle.controller.missions.orders import Dock
 from trundle.controller.reflex.contact import Contact
 from trundle.controller.store.policy import Policy
-from trundle.controller.world.camera.barriers import after_trip, standing
+from trundle.controller.world.camera.barriers import standing
 from trundle.controller.world.camera.cost_field import CostField
 from trundle.controller.world.camera.obstacles import MAX_CORNERS
 from trundle.controller.world.camera.site import Mounting, Site
@@ -41,8 +41,7 @@ from trundle.controller.world.camera.site_watch import SiteWatch
 from trundle.hal.interfaces import Drive
 
 ARRIVALS_TO_CONFIRM = 5
-LENS_RUNAWAY = 4.0  # times smaller a scale, within one trip
-SITE_KEY, WEAR_KEY = "camera", "wear"
+SITE_KEY = "camera"
 UNCONFIRMED = (
     "The camera or the robot has been moved. Check that the keep-outs still fit the room, and send confirm."
 )
@@ -70,13 +69,11 @@ class Navigate(Mission):
         baseline: str | None = None,
     ) -> None:
         super().__init__(policy, stored_site)
-        self._rng, self._use, self._baseline = rng, use, baseline
+        self._rng, self._use, self._baseline, self._learns = rng, use, baseline, use == "online"
         self.watch = SiteWatch(mounting, stored_site.get(SITE_KEY))
         self._targets: Targets[Point] = Targets()
         self._readying, self._going_round = Readying(), GoingRound()
-        self.goes_round = use == "online"  # things that stop it
-        self._contact, self._lens_before = Contact(), self.site.eye.lens
-        self._adapting = Adapting(mounting.limits, stored_site.get(WEAR_KEY))
+        self._contact, self.experience = Contact(), Experience(mounting.limits, stored_site)
         self._journey: Journey | None = None
         self._docking: Docking | None = None
         self._field: CostField | None = None  # for the next journey
@@ -135,12 +132,18 @@ class Navigate(Mission):
         self._targets.queue.append(target_px)
         self._field = field
 
+    def note_touch(self, bearing_rad: float) -> None:
+        """Another node's reflex has backed the robot off something."""
+        if self._learns and self.site.commissioned and self.watch.last_sighting:
+            put_barrier(self.site, self.watch.last_sighting, bearing_rad)
+            self.watch.unsaved = True
+
     def step(self, senses: Senses) -> Progress:
         return self._docking.step(senses) if self._docking else self._attempt(senses)
 
     def interrupt(self) -> None:
         self._readying.interrupt()
-        self._adapting.interrupt()
+        self.experience.adapting.interrupt()
         if self._journey:
             self._journey.interrupt()
 
@@ -150,9 +153,7 @@ class Navigate(Mission):
         self._targets_void, self._going_round = False, GoingRound()
 
     def goes_on_after(self, failure: Failure) -> bool:
-        """A cliff or a virtual wall is not felt along."""
-        touched = failure.code in (Code.OBSTACLE, Code.STUCK) and not self._contact.hazard
-        return touched and self._tries_again(self._contact.bearing_rad)
+        return is_passable(failure, self._contact) and self._tries_again(self._contact.bearing_rad)
 
     def fail(self, failure: Failure) -> Failure:
         return super().fail(self._targets.account_for(failure, len(self._targets.queue) - 1))
@@ -166,15 +167,15 @@ class Navigate(Mission):
         return self._earlier_updates + self._pilot.learner.memory.updates
 
     @property
-    def experience(self) -> int:
+    def table_updates(self) -> int:
         """All the updates that the table has had."""
         return self._policy.updates + self._pilot.learner.memory.updates
 
     def snapshot(self) -> tuple[Policy, dict[str, Any]]:
         site = {SITE_KEY: self.site.store()} if self.watch.size_px else {}
-        wear = {WEAR_KEY: self._adapting.model.store()} if self._adapting.model.worn else {}
-        rest = {key: value for key, value in self._site.items() if key != WEAR_KEY}
-        return dataclasses.replace(self._policy.copy(), updates=self.experience), rest | site | wear
+        return dataclasses.replace(self._policy.copy(), updates=self.table_updates), self.experience.store(
+            self._site | site
+        )
 
     def status(self) -> NavigateStatus:
         targets, sighting = self._targets, self.watch.last_sighting
@@ -184,7 +185,7 @@ class Navigate(Mission):
             [*targets.queue],
             self._arrivals,
             [*targets.skipped],
-            self._adapts and self._adapting.model.worn,
+            self._adapts and self.experience.adapting.model.worn,
         )
 
     def scene(self) -> dict[str, Any]:
@@ -196,25 +197,21 @@ class Navigate(Mission):
             "drawn_keep_outs": site.drawn,
             "blind_spots": site.blind_spots,
             "barriers": standing(site.barriers),
+            "slow_floor": delays.strips() if (delays := site.slow_floor.delays()) else [],
             "needs_confirming": site.needs_confirming,
         }
 
     def _use_policy(self, policy: Policy) -> None:
         self._policy = policy.copy()
         self._pilot = new_pilot(self._policy, self._use, self.site.eye)
-        self._adapts = self._use == "online" and policy.method == "default" and not self._baseline
+        self._adapts = self._learns and policy.method == "default" and not self._baseline
         if self._baseline:
             self._pilot.settings.steering = BASELINES[self._baseline]
 
     def _drop_journey(self) -> None:
-        self._adapting.interrupt()
+        self.experience.adapting.interrupt()
         if self._journey:
             self._journey.interrupt()
-            eye, lens = self.site.eye, self._lens_before
-            # A very slow rug can run the fit away, and then keep-outs' margins would cover every target.
-            if self.site.commissioned and eye.lens.scale_m < lens.scale_m / LENS_RUNAWAY:
-                for field in dataclasses.fields(lens):
-                    setattr(eye.lens, field.name, getattr(lens, field.name))
         self._journey = None
 
     def _drop_behaviours(self) -> None:
@@ -242,8 +239,7 @@ class Navigate(Mission):
         if not site.commissioned:
             self._drop_journey()
             self._field = None
-            if self._adapting.model.worn:  # as the old lens and wiring had it
-                self._adapting = Adapting(site.mounting.limits)
+            self.experience.forget()
         if site.needs_confirming:
             return Progress(NO_COMMAND, waiting=UNCONFIRMED)
         if self._readying.is_due(watch, now_s):
@@ -251,22 +247,26 @@ class Navigate(Mission):
             return self._readying.step(watch, now_s)
         journey = self._journey = self._journey or self._set_off(now_s)
         wanted = journey.step(now_s, senses.applied, watch.sighting, self._rng)
+        if self._learns:
+            self.experience.note_floor(site)
         if self._adapts:
-            self._adapting.note(now_s, site.eye, watch.sighting, wanted)
-            journey.steer_by(self._adapting.pilot_for(self._pilot))
+            self.experience.adapting.note(now_s, site.eye, watch.sighting, wanted)
+            journey.steer_by(self.experience.adapting.pilot_for(self._pilot))
         drive = Drive(*wanted, trim=site.trim)
         if not journey.arrived:
             return Progress(Command(drive, JOB, now_s + COMMAND_TTL_S), waiting=journey.waiting)
         site.parked_px = watch.sighting and watch.sighting[:2]
         self._arrivals += 1
+        pace = journey.pace if self.experience.tells_of_policy() else None
+        self._judge(journey.pace)
         # Finding itself on the target already says nothing about the policy.
-        pace = None if self._adapting.model.worn else journey.pace
         return self._next_target(None)._replace(credit=journey.drove / ARRIVALS_TO_CONFIRM, pace=pace)
 
     def _set_off(self, now_s: float) -> Journey:
         site, field, self._field = self.site, self._field, None
         self.watch.unsaved |= self._going_round.mark(site, self.watch.last_sighting)
-        self._pilot, self._lens_before = self._pilot._replace(eye=site.eye), copy.deepcopy(site.eye.lens)
+        self._pilot = self._pilot._replace(eye=site.eye)
+        self.experience.set_off(site, self._pilot)
         if site.last_px:
             self.watch.scale.set_off(site.eye, site.last_px)
         return Journey(site, self._pilot, self._targets.queue[0], now_s, field)
@@ -274,6 +274,8 @@ class Navigate(Mission):
     def _give_up(self, gave_up: GaveUp) -> Progress:
         if isinstance(gave_up, Unreachable) and len(self._targets.queue) > 1:
             return self._next_target(gave_up.failure)
+        if gave_up.blame:
+            self._judge(FAILED)
         if isinstance(gave_up, Stalled):
             self.watch.note_stall()  # so a spin test tells a box from a frozen picture
             if gave_up.pushed and self._tries_again(0.0):
@@ -282,9 +284,13 @@ class Navigate(Mission):
             gave_up = Stalled()
         return Progress(NO_COMMAND, finished=True, failure=self.fail(gave_up.failure), blame=gave_up.blame)
 
+    def _judge(self, pace: float | None) -> None:
+        if self._learns:
+            self.experience.judge(self.site, self._pilot, pace)
+
     def _tries_again(self, bearing_rad: float) -> bool:
         sighting = self.watch.last_sighting
-        if not (self.goes_round and self._journey and sighting):
+        if not (self._learns and self._journey and sighting):
             return False
         self._drop_behaviours()
         self._readying = Readying()
@@ -294,6 +300,6 @@ class Navigate(Mission):
         progress = self._targets.end_first(failure)
         self._drop_behaviours()
         self._readying, self._going_round = Readying(), GoingRound()
-        if self.goes_round:
-            self.site.barriers = after_trip(self.site.barriers)
+        if self._learns:
+            self.experience.end_trip(self.site)
         return progress if self._targets.queue else self._targets.finish(progress)

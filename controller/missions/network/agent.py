@@ -61,7 +61,6 @@ class Agent(Mission):
     ) -> None:
         """An `untrained` agent has learned nothing on this robot, and copies a neighbour's table."""
         self.camera, self.navigate = name, navigate
-        navigate.goes_round = False  # its neighbours' routes would know nothing of its barriers
         self.doors = Doors(site.get(DOORS_KEY), rng)
         self.sharing = Sharing(name, untrained=untrained)
         self._beacon: Beacon | None = None
@@ -119,6 +118,8 @@ class Agent(Mission):
                     orders.append(message.order)
             elif isinstance(message, Beacon):
                 if not self._beacon or message.run != self._beacon.run or message.at_s > self._beacon.at_s:
+                    if message.touch and self._beacon and message.touch != self._beacon.touch:
+                        self.navigate.note_touch(message.touch[1])
                     self._beacon, self._beacon_s = message, now_s
             elif isinstance(message, Seen):
                 if message.agent != self.camera and self.navigate.watch.size_px:
@@ -298,7 +299,7 @@ class Agent(Mission):
         bid = self._assignment.bid(sighting[:2], driving=driving) if self._assignment and fit else None
         pose = float(sighting.x_px), float(sighting.y_px), float(sighting.heading_rad)
         return Seen(
-            self.camera, self.doors.site_number, self.doors.marks, self.navigate.experience, pose, bid
+            self.camera, self.doors.site_number, self.doors.marks, self.navigate.table_updates, pose, bid
         )
 
     def _hello_if_due(self, door_costs: DoorCosts) -> Hello | None:

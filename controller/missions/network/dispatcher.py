@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from numpy.random import Generator
 
+from trundle.controller.behaviours.camera.going_round import MOST_TOUCHES, is_passable
 from trundle.controller.behaviours.dock import Docking
 from trundle.controller.command import NO_COMMAND, Command, Limits
 from trundle.controller.core.mission import Mission, Progress, Senses
@@ -43,6 +44,7 @@ from trundle.controller.missions.network.messages import (
 )
 from trundle.controller.missions.network.roster import Roster
 from trundle.controller.missions.orders import Dock
+from trundle.controller.reflex.contact import Contact
 from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import STOP, Drive
 from trundle.hal.wheels import Trim
@@ -51,6 +53,7 @@ BEACON_EVERY_S = 0.099
 MARK_M = 0.25  # of driving, between two named spots
 MEETING_S = 8.0  # for agents to connect, after the robot's node has started
 PATIENCE_S = 8.0  # with nobody in control
+TOUCH_FRESH_S = 0.5  # after that the robot has backed too far for a camera to place it
 CRAMPED_S = 2.0  # for an agent with more room to bid
 MOST_HAND_OVERS = 20  # from the same agent, for one target
 
@@ -70,8 +73,13 @@ class Dispatcher(Mission):
 
     name, orders = JOB, ORDERS
 
-    def __init__(self, policy: Policy, site: dict[str, Any], limits: Limits, rng: Generator) -> None:
+    def __init__(
+        self, policy: Policy, site: dict[str, Any], limits: Limits, rng: Generator, *, goes_round: bool = True
+    ) -> None:
         super().__init__(policy, site)
+        self._goes_round, self._contact, self._touches = goes_round, Contact(), 0
+        self._touch: tuple[int, float] | None = None
+        self._touched_s = -math.inf
         self._limits = limits.speed_m_s, limits.turn_rad_s
         self._docking: Docking | None = None
         self._run = int(rng.integers(2**28))
@@ -113,7 +121,8 @@ class Dispatcher(Mission):
         exits = {name: self._itinerary.exits(name) for name in self._roster.seen} if self._itinerary else {}
         robot = self._run, self._now_s, self._mark, self._applied[:2], self._limits, self._wheels_m
         work = self._task, self.leases.lease, self.leases.offer, exits
-        return [(EVERYONE, Beacon(*robot, *work, docking=self._applied.dock, stopped=stopped))]
+        touch = self._touch if self._now_s - self._touched_s < TOUCH_FRESH_S else None
+        return [(EVERYONE, Beacon(*robot, *work, self._applied.dock, stopped, touch))]
 
     def sense(self, senses: Senses) -> None:
         if self._began_s == -math.inf:
@@ -125,6 +134,7 @@ class Dispatcher(Mission):
             self._wheels_m = senses.robot.wheels_m
         self._now_s, self._applied = senses.now_s, senses.applied
         self._limits = senses.reflex.top_speed_m_s, self._limits[1]
+        self._contact = senses.reflex.contact
         self.leases.lapse(senses.now_s)
 
     def check(self, order: Order) -> None:
@@ -170,6 +180,15 @@ class Dispatcher(Mission):
             progress._replace(ended=(Survey.verb(), None)) if surveying and not agenda.surveying else progress
         )
 
+    def goes_on_after(self, failure: Failure) -> bool:
+        """Each agent that sees the robot puts a barrier there."""
+        if not (self._goes_round and self._touches < MOST_TOUCHES and is_passable(failure, self._contact)):
+            return False
+        self._touches, self._beacon_s = self._touches + 1, -math.inf
+        self._touch, self._touched_s = (self._new_number(), self._contact.bearing_rad), self._now_s
+        self.interrupt()
+        return True
+
     def fail(self, failure: Failure) -> Failure:
         targets = self._agenda.targets
         return super().fail(targets.account_for(failure, len(targets.queue) - self._is_on_a_target))
@@ -181,7 +200,7 @@ class Dispatcher(Mission):
 
     def abandon(self) -> None:
         self.interrupt()
-        self._agenda, self._docking = Agenda(), None
+        self._agenda, self._docking, self._touches = Agenda(), None, 0
 
     def status(self) -> DispatcherStatus:
         targets = self._agenda.targets
@@ -248,6 +267,7 @@ class Dispatcher(Mission):
         if max(self._turns.values(), default=0) > MOST_HAND_OVERS:
             raise GaveUp(Code.NETWORK, "The cameras keep handing the robot back and forth. Send survey.")
         if steer.done:
+            self._touches = 0
             self.interrupt()
             if task.point_px is None:
                 agenda.surveyed(task.camera)

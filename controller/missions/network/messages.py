@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from trundle.controller.missions.navigate.experience import Gait
 from trundle.controller.missions.navigate.orders import Commission, Confirm, KeepOut, Name, Pixel
 from trundle.controller.store.policy import MAX_POLICY_BYTES
 from trundle.hal.network import MAX_MESSAGE_BYTES
@@ -66,6 +67,7 @@ class Beacon(_Message, frozen=True):
     exits: dict[Name, Annotated[list[Exit], Meta(max_length=MAX_DOORS)]] = {}  # for those who see the robot
     docking: bool = False
     stopped: bool = False  # by the robot's own readings
+    touch: tuple[Number, Real] | None = None  # the last one's number and bearing, while it is fresh
 
 
 class Bid(_Part, frozen=True):
@@ -139,6 +141,7 @@ class PolicyCopy(_Message, frozen=True, tag="Table"):
     number: Number
     policy: Annotated[bytes, Meta(max_length=MAX_POLICY_BYTES)]
     copied: bool = False  # from a neighbour, and not from the user
+    gait: Gait | None = None  # as that neighbour knows it
 
 
 Message = Beacon | Seen | Hello | Steer | Halt | Tell | AskPolicy | PolicyCopy

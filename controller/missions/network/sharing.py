@@ -1,4 +1,7 @@
-"""Tables on the move: a new agent copies its most experienced neighbour's, and the user can flash any."""
+"""Tables on the move: a new agent copies its most experienced neighbour's, and the user can flash any.
+
+The copy comes with what that neighbour knows of how the robot moves.
+"""
 
 import contextlib
 import math
@@ -36,7 +39,7 @@ class Sharing:
 
     def meet(self, seen: Seen, navigate: Navigate, now_s: float) -> None:
         self._untrained &= navigate.updates == 0
-        if not self._untrained or seen.updates <= navigate.experience:
+        if not self._untrained or seen.updates <= navigate.table_updates:
             return
         if self._best is None:
             self._met_s = now_s
@@ -49,15 +52,18 @@ class Sharing:
     def hear(self, message: Message, navigate: Navigate, now_s: float) -> None:
         if isinstance(message, AskPolicy) and now_s - self._lent_s >= LEND_EVERY_S:
             self._lent_s = now_s
-            self._outbox.append(
-                (agent_address(message.agent), PolicyCopy(0, encode_policy(navigate.snapshot()[0]), True))
+            copy = PolicyCopy(
+                0, encode_policy(navigate.snapshot()[0]), True, navigate.experience.gait(navigate.site)
             )
+            self._outbox.append((agent_address(message.agent), copy))
         elif isinstance(message, PolicyCopy):
             known = self._awaited[0] if self._awaited else self.flashed
             if (self._untrained and not self._awaited) if message.copied else message.number != known:
                 with contextlib.suppress(BadInput):  # the sender hears nothing, and says so
                     self._arrived = decode_policy(message.policy)
                     self._awaited = message.number, self._arrived.table_sha256()
+                    if message.gait:
+                        navigate.experience.borrow(message.gait)
 
     def letters(self) -> list[Letter]:
         letters, self._outbox = self._outbox, []

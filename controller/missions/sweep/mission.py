@@ -222,11 +222,8 @@ class Sweep(Mission):
 
     def _new_sweeper(self) -> Sweeper:
         sweeper = new_sweeper(self._policy, self._use, self._spec, self._baseline, self._passes)
-        wheels = self._site.get("wheels")
-        for name, (low, high) in WHEEL_LIMITS.items():
-            value = wheels.get(name) if isinstance(wheels, dict) and self._spec.drifts else None
-            if isinstance(value, float) and low <= value <= high:
-                setattr(sweeper.locator.belief, name, value)
+        for name, value in stored_wheels(self._site).items() if self._spec.drifts else ():
+            setattr(sweeper.locator.belief, name, value)
         return sweeper
 
     def _undock(self, for_s: float) -> None:
@@ -254,3 +251,12 @@ class Sweep(Mission):
 
 def _battery_is_low(reading: RobotReading) -> bool:
     return reading.battery is not None and reading.battery < LOW_BATTERY
+
+
+def stored_wheels(site: dict[str, Any]) -> dict[str, float]:
+    wheels = site["wheels"] if isinstance(site.get("wheels"), dict) else {}
+    return {
+        name: wheels[name]
+        for name, (low, high) in WHEEL_LIMITS.items()
+        if isinstance(wheels.get(name), float) and low <= wheels[name] <= high
+    }

@@ -11,7 +11,7 @@ from trundle.controller.locate.camera.calibration import Point
 from trundle.controller.world.camera.obstacles import Spot
 
 MAX_BARRIERS = 32
-FIRST_TRIPS, MOST_TRIPS = 15, 45
+FIRST_TRIPS, MOST_TRIPS = 20, 60
 NEAR_RADII = 2.5  # between the middles of two barriers round one thing
 
 

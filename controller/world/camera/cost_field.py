@@ -1,4 +1,4 @@
-"""The cost of reaching the best of some goals from anywhere, round obstacles.
+"""The cost of reaching the best of some goals from anywhere, round obstacles and slow floor.
 
 Dijkstra's search, over points just off the obstacles' corners, does a little on each tick. Where only
 one start matters it is A*, and rests as soon as the best way from there is known.
@@ -15,6 +15,7 @@ from trundle.controller.locate.camera.calibration import Point, Points, to_floor
 from trundle.controller.locate.camera.pose_estimate import Eye
 from trundle.controller.world.camera.obstacles import Obstacles, on_floor
 from trundle.controller.world.camera.route import BERTH_UNITS
+from trundle.controller.world.camera.slow_floor import Delays
 
 SPARE_UNITS = 2.0  # beyond the obstacles' margins, so that a route does not brush the hazard filter
 # Work is counted in pairs of a line and an edge, tested against each other.
@@ -35,19 +36,25 @@ class _Sought(NamedTuple):
     """The nodes, as seen from the start."""
 
     away_m: NDArray[np.float64]
-    in_sight: NDArray[np.bool_]
+    cost_m: NDArray[np.float64]  # inf if it is not in sight
 
 
 class CostField:
-    def __init__(self, eye: Eye, obstacles: Obstacles, goals: Sequence[tuple[Point, float]]) -> None:
+    def __init__(
+        self,
+        eye: Eye,
+        obstacles: Obstacles,
+        goals: Sequence[tuple[Point, float]],
+        delays: Delays | None = None,
+    ) -> None:
         """Each goal is a pixel, and the metres that remain after it."""
-        self.obstacles, self.done = obstacles, False
+        self.obstacles, self.delays, self.done = obstacles, delays, False
         self._eye, self._spare_px = eye, SPARE_UNITS * eye.fov.unit_px
         # A corner takes the wider margin of its two edges.
         shared = obstacles.starts[:, None] == obstacles.ends
         radii_px = np.maximum(obstacles.margins_px, (shared * obstacles.margins_px).max(axis=1, initial=0.0))
         around = obstacles.starts[:, None] + (radii_px[:, None] + 1.5 * self._spare_px) * _ROUND
-        self._unsifted: Points = around.ravel()
+        self._unsifted: Points = np.append(around, delays.turning_points() if delays else [])
         self._start: complex | None = None
         self._sought: _Sought | None = None
         self._found = False
@@ -76,7 +83,8 @@ class CostField:
                 open_m = np.where(self._open, totals_m, np.inf)
                 least_m = open_m.min(initial=np.inf)
                 self.done = bool(least_m == np.inf)
-                self._found = bool(self._sought and (totals_m[self._sought.in_sight] <= least_m).any())
+                best_m = (self._cost_m + self._sought.cost_m).min(initial=np.inf) if self._sought else np.inf
+                self._found = bool(best_m <= least_m and best_m < np.inf)
                 if not self.ready:
                     pairs -= self._settle(int(open_m.argmin()))
         return self.ready
@@ -84,7 +92,7 @@ class CostField:
     def way_from(self, point_px: Point) -> Way | None:
         """None if no goal can be reached from there."""
         start = complex(*point_px)
-        totals_m = self._cost_m + self._away_m(start)
+        totals_m = self._cost_m + self._away_m(start) * self._slowness(start, self._nodes)
         order = totals_m.argsort()[: np.isfinite(totals_m).sum()]
         for tried in (order[:FIRST_TRIES], order[FIRST_TRIES:]):
             reached = tried[self._in_sight(start, self._nodes[tried])]
@@ -113,12 +121,17 @@ class CostField:
         self._open = np.ones(len(self._nodes), bool)
 
     def _look_from(self, start: complex) -> int:
-        self._sought = _Sought(self._away_m(start), self._in_sight(start, self._nodes))
+        away_m, in_sight = self._away_m(start), self._in_sight(start, self._nodes)
+        self._sought = _Sought(
+            away_m, np.where(in_sight, away_m * self._slowness(start, self._nodes), np.inf)
+        )
         return self._pairs(len(self._nodes))
 
     def _settle(self, node: int) -> int:
         self._open[node] = False
-        costs_m = self._cost_m[node] + np.abs(self._floor - self._floor[node])
+        costs_m = self._cost_m[node] + np.abs(self._floor - self._floor[node]) * self._slowness(
+            self._nodes, self._nodes[node]
+        )
         tried = np.flatnonzero(self._open & (costs_m < self._cost_m))
         if not len(tried):
             return CALL_PAIRS // 4
@@ -128,6 +141,9 @@ class CostField:
 
     def _away_m(self, start: complex) -> NDArray[np.float64]:
         return np.abs(self._floor - complex(*to_floor(self._eye.fov, self._eye.lens, start.real, start.imag)))
+
+    def _slowness(self, starts: Points | complex, ends: Points | complex) -> NDArray[np.float64] | float:
+        return self.delays.slowness(starts, ends) if self.delays else 1.0
 
     def _in_sight(self, start: complex, nodes: Points) -> NDArray[np.bool_]:
         """A start or a goal may lie nearer to an edge than a route would go, so half the berth will do."""

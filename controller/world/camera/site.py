@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -12,15 +12,16 @@ import numpy as np
 from trundle.controller.command import Limits
 from trundle.controller.locate.camera.calibration import Calibration, Point
 from trundle.controller.locate.camera.handling import Handling
+from trundle.controller.locate.camera.plain import Plain, from_plain, to_plain
 from trundle.controller.locate.camera.pose_estimate import Eye, PoseEstimate, new_eye
 from trundle.controller.locate.camera.view import View, clearance_px, whole_picture
 from trundle.controller.store.policy import fingerprint
 from trundle.controller.world.camera.barriers import MAX_BARRIERS, Barrier, without_gone
 from trundle.controller.world.camera.obstacles import MAX_BLIND_SPOTS, Obstacles, Polygon, Spot
+from trundle.controller.world.camera.slow_floor import SlowFloor
 from trundle.hal.interfaces import Sighting
 from trundle.hal.wheels import Trim
 
-Model = TypeVar("Model", Calibration, Handling)
 UNKNOWN_BODY_UNITS = 6.0
 
 
@@ -61,8 +62,8 @@ class Mounting:
 class _Stored(msgspec.Struct, omit_defaults=True):
     view: View
     commissioned: bool
-    lens: dict[str, float | list[list[float]]]
-    handling: dict[str, float | list[list[float]]]
+    lens: Plain
+    handling: Plain
     trim: Trim
     blind_spots: list[Spot]
     parked_px: Point | None
@@ -73,6 +74,7 @@ class _Stored(msgspec.Struct, omit_defaults=True):
     frozen_at: Sighting | None = None
     background: bytes | None = None
     barriers: list[Barrier] = []
+    slow_floor: bytes | None = None
 
 
 class Site:
@@ -85,6 +87,7 @@ class Site:
         self.commissioned = False
         self.blind_spots: list[Spot] = []
         self.barriers: list[Barrier] = []
+        self.slow_floor = SlowFloor(self.eye.fov)
         self.drawn: Sequence[Polygon] = []  # keep-outs given by an order, beside the config's
         self.generation = 0  # rises whenever pixels may have come to mean other places
         self.parked_px: Point | None = None  # where the robot was left standing
@@ -126,7 +129,7 @@ class Site:
     def forget(self) -> None:
         self.eye, self.trim = new_eye(self.eye.fov), Trim()
         self.commissioned, self.blind_spots, self.parked_px, self.unproven = False, [], None, False
-        self.background, self.barriers = None, []
+        self.background, self.barriers, self.slow_floor = None, [], SlowFloor(self.eye.fov)
         self.generation += 1
 
     def camera_moved(self) -> None:
@@ -172,8 +175,8 @@ class Site:
         stored = _Stored(
             view,
             self.commissioned,
-            _plain(lens),
-            _plain(handling),
+            to_plain(lens),
+            to_plain(handling),
             self.trim,
             self.blind_spots,
             self.parked_px or self.last_px,
@@ -184,13 +187,15 @@ class Site:
             self.frozen_at,
             self.background,
             self.barriers,
+            self.slow_floor.store(),
         )
         return dict(msgspec.json.decode(msgspec.json.encode(stored)))  # as it will come back from flash
 
     def _recall(self, data: Any) -> None:
         try:
             stored = msgspec.convert(data, _Stored)
-            lens, handling = _model(Calibration(), stored.lens), _model(Handling(), stored.handling)
+            lens, handling = from_plain(Calibration(), stored.lens), from_plain(Handling(), stored.handling)
+            slow_floor = SlowFloor(self.eye.fov, stored.slow_floor)
         except (ValueError, TypeError):
             self.camera_moved()
             return
@@ -202,17 +207,5 @@ class Site:
         self.trim, self.commissioned, self.blind_spots = stored.trim, stored.commissioned, stored.blind_spots
         self.parked_px, self._unconfirmed = stored.parked_px, stored.unconfirmed
         self.unproven, self.frozen_at, self.background = stored.unproven, stored.frozen_at, stored.background
-        self.barriers = stored.barriers[:MAX_BARRIERS]
+        self.barriers, self.slow_floor = stored.barriers[:MAX_BARRIERS], slow_floor
         self.draw(stored.drawn)  # the config's may have been redrawn
-
-
-def _plain(model: Calibration | Handling) -> dict[str, Any]:
-    fields = dataclasses.asdict(model)
-    return {
-        name: np.asarray(value).tolist() for name, value in fields.items() if name not in ("changes", "fixed")
-    }
-
-
-def _model(fresh: Model, fields: dict[str, Any]) -> Model:
-    covariance = np.array(fields.pop("covariance", fresh.covariance)).reshape(fresh.covariance.shape)
-    return dataclasses.replace(fresh, **fields, covariance=covariance)

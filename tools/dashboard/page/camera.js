@@ -124,6 +124,7 @@ export class CameraView {
   #zones(dot) {
     const scene = this.#scene;
     return [
+      ...scene.slow_floor.map(([x, y, width, height]) => svg("rect", { class: "slow", x, y, width, height })),
       ...scene.barriers.map(([cx, cy, r]) => svg("circle", { class: "barrier", cx, cy, r })),
       ...scene.blind_spots.map(([cx, cy, r]) => svg("circle", { class: "blind", cx, cy, r })),
       ...scene.config_keep_outs.map((it) => svg("polygon", { class: "keep-out fixed", points: it.join(" ") })),
