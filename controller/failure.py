@@ -18,6 +18,7 @@ class Code(StrEnum):
     TIMEOUT = "timeout"
     BATTERY = "battery"
     DOCK = "dock"
+    LOST = "lost"
     NETWORK = "network"
 
 

@@ -43,6 +43,7 @@ class RobotReading(NamedTuple):
     button: bool = False  # the start and stop button went down since the last poll
     lifted: bool = False  # off the floor; the driver raises DeviceError if it is told to move meanwhile
     advancing: bool | None = None  # an undriven wheel, such as a caster, rolls forwards; None without one
+    near_dock: bool = False  # it sees the dock's near field, which is about half a metre across
 
 
 class Sighting(NamedTuple):

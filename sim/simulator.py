@@ -10,14 +10,16 @@ from typing import Any
 
 from numpy.random import Generator
 
+from trundle.controller.geometry import clip
 from trundle.controller.locate.range_sensors import new_sensors
 from trundle.controller.reflex.feel import Feel
 from trundle.hal.interfaces import STOP, Frame, RobotReading, Sighting, Surroundings
 from trundle.sim.body import CLIFF_SENSORS_M, WHEEL_BASE_M, Body, move
 from trundle.sim.camera.lens import project
 from trundle.sim.camera.world import FRAME_S, CameraWorld, in_view, sight
+from trundle.sim.dock import Dock, SeekDock, on_contacts
 from trundle.sim.motors import Motors
-from trundle.sim.room.world import RoomWorld, advance, sense
+from trundle.sim.room.world import RoomWorld, advance, sees_dock, sense
 from trundle.sim.rug import Rug
 from trundle.sim.stairwell import Stairwell
 
@@ -41,6 +43,9 @@ class Simulator:
         self.body = room.body if room else camera.body if camera else Body()
         self.stairwell: Stairwell | None = None
         self.rugs: list[Rug] = []  # measured from the spot beneath the camera
+        self.dock = room.dock if room and room.dock.fitted else None
+        self.battery_s: float | None = None  # of work, and as long to charge
+        self.battery, self.lifted, self._seeking = 0.95, False, SeekDock()
         self.hidden: Callable[[], bool] = lambda: False  # from the camera, by whatever is put in the way
         self.felt: dict[str, Any] = {}  # fields of Surroundings, by which a test overrules the sensors
         self.fell, self.drive = False, STOP
@@ -82,6 +87,9 @@ class Simulator:
             around = around._replace(cliffs=self.stairwell.cliffs(self.body))
         return around._replace(**self.felt) if self.felt else around
 
+    def sees(self, dock: Dock) -> bool:
+        return self.room is None or sees_dock(self.room)
+
     def look(self) -> Sighting | None:
         camera = self._camera_now()
         visible = camera and in_view(camera) and not self.hidden()
@@ -96,6 +104,7 @@ class Simulator:
         if score := self.room and self.room.score:
             truth |= {
                 "coverage": score.swept / score.cells,
+                "docked": self._is_docked(),
                 "bumps": score.bumps,
                 "fell": self.fell or score.fell,
             }
@@ -120,13 +129,42 @@ class Simulator:
         spec = self.room and self.room.spec
         gyro_rad = self._turned_rad if spec and spec.has_gyro else None
         advancing = self.body.speed_m_s > CASTER_M_S if spec and spec.caster else None
-        return RobotReading(now_s, wheels_m, self.feel(), gyro_rad, advancing=advancing)
+        battery = self.battery if self.battery_s else None
+        docked, near_dock = self.dock and self._is_docked(), self._feel.near_dock
+        return RobotReading(
+            now_s,
+            wheels_m,
+            self.feel(),
+            gyro_rad,
+            battery,
+            docked,
+            lifted=self.lifted,
+            advancing=advancing,
+            near_dock=near_dock,
+        )
 
     def newest_frame(self, now_s: float) -> Frame | None:
         frame = None
         while self._in_transit and self._in_transit[0].at_s <= now_s + _ROUNDING_S:
             frame = self._in_transit.popleft()
         return frame
+
+    def _is_docked(self) -> bool:
+        return self.dock is not None and on_contacts(self.dock, self.body)
+
+    def _dock_and_charge(self, dock: Dock, elapsed_s: float) -> tuple[float, float]:
+        """Returns the motion, which on the way to the dock is the robot's own."""
+        feel, docked, motion = self._feel, self._is_docked(), self.drive[:2]
+        if not self.drive.dock:
+            self._seeking = SeekDock()
+        elif not docked:
+            blocked = bool(feel.bump_left or feel.bump_right or feel.cliffs or feel.virtual_wall)
+            motion = self._seeking.steer(dock, self.body, in_sight=self.sees(dock), blocked=blocked)
+        if self.battery_s:
+            self.battery = clip(
+                self.battery + (-1 if any(motion) else docked) * elapsed_s / self.battery_s, 0.0, 1.0
+            )
+        return motion
 
     def _grip(self) -> float:
         at_m = complex(self.body.x_m, self.body.y_m) - self._camera_at_m
@@ -136,6 +174,8 @@ class Simulator:
         if self._now_s is None or now_s <= self._now_s:
             return
         elapsed_s, self._now_s, motion = now_s - self._now_s, now_s, self.drive[:2]
+        if self.dock:
+            motion = self._dock_and_charge(self.dock, elapsed_s)
         if self.motors:
             left, right = self.motors.channels(self.drive)
             self._channels_m = self._channels_m[0] + left * elapsed_s, self._channels_m[1] + right * elapsed_s

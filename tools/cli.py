@@ -17,7 +17,7 @@ from trundle.tools.text import printable
 # In the order that a newcomer needs them. Any other command is listed under OTHERS.
 CHAPTERS = {
     "Get started": ("demo", "ports", "init", "marker", "firmware", "doctor"),
-    "Drive": ("run", "send", "emulate", "replay"),
+    "Drive": ("run", "send", "home", "history", "emulate", "replay"),
     "Policies": ("train", "eval", "compare", "flash", "inspect", "export", "rollback"),
 }
 OTHERS = "More"

@@ -1,7 +1,7 @@
 """A robot's config, once it has been read. docs/config.md is its reference."""
 
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
 
@@ -32,6 +32,11 @@ class LearningSection(Section, frozen=True, kw_only=True):
     save_every_s: Annotated[float, Meta(ge=1.0, le=86_400.0)] = 120.0
 
 
+class GyroSection(Section, frozen=True, kw_only=True):
+    driver: Literal["bno085"]
+    port: Location
+
+
 class Config(NamedTuple):
     """Every path in it is absolute."""
 
@@ -42,6 +47,7 @@ class Config(NamedTuple):
     learning: LearningSection
     job_keys: Any  # the table named after the job, as its wiring's Keys
     network: NetworkSection | None = None
+    gyro: GyroSection | None = None
 
     @property
     def limits(self) -> Limits:

@@ -10,7 +10,7 @@ import msgspec
 from trundle.hal.addresses import public_name
 from trundle.hal.errors import BadInput
 from trundle.hal.network import is_loopback
-from trundle.tools.config import REMOTE, Config, LearningSection, NetworkSection
+from trundle.tools.config import REMOTE, Config, GyroSection, LearningSection, NetworkSection
 from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
 from trundle.tools.drivers.registry import OWN_KEYS, SIM, drivers_for, is_own, keys_of
 from trundle.tools.files import read_text
@@ -29,6 +29,7 @@ class _File(Section, frozen=True, kw_only=True):
     camera: dict[str, Any] | None = None
     learning: LearningSection = LearningSection()
     network: NetworkSection | None = None
+    gyro: GyroSection | None = None
 
 
 def load_config(path: Path) -> Config:
@@ -81,7 +82,10 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
         file.learning,
         job_keys,
         file.network and _located(file.network, path),
+        file.gyro and _located(file.gyro, path),
     )
+    if config.gyro and config.gyro.port == getattr(robot, "port", None):
+        raise BadInput(f"{path}: the robot and the gyro have one port. See trundle ports.")
     if problem := job_wiring.config_problem(config):
         raise BadInput(f"{path}: {problem}")
     return config

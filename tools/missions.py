@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
@@ -12,6 +14,7 @@ from trundle.controller.core import orders
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+    from trundle.controller.core.controller import Inputs, Outputs
     from trundle.controller.core.mission import Mission
     from trundle.controller.store.policy import Policy
     from trundle.hal.interfaces import Camera, Robot
@@ -23,6 +26,9 @@ MISSIONS: dict[str, str | None] = {
     "navigate": "trundle.tools.navigate.wiring",
     "sweep": "trundle.tools.sweep.wiring",
 }
+
+
+Watcher = Callable[["Inputs", "Outputs"], None]  # called once the motors have been told; it must not block
 
 
 class _NoKeys(msgspec.Struct, forbid_unknown_fields=True):
@@ -70,6 +76,10 @@ class Wiring:
         from trundle.sim.simulator import Simulator
 
         return Simulator(rng)
+
+    def watching(self, config: Config, mission: Any) -> contextlib.AbstractContextManager[Watcher]:
+        """Whatever else a run keeps, beside its flash image."""
+        return contextlib.nullcontext(lambda inputs, outputs: None)
 
     def closing_report(self, config: Config, mission: Any) -> dict[str, Any]:
         return {}

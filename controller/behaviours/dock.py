@@ -10,9 +10,7 @@ LIMIT_S = 600.0
 
 
 class Docking:
-    def __init__(self, failure: Failure | None = None) -> None:
-        """`failure` is how the work before it ended."""
-        self._failure = failure
+    def __init__(self) -> None:
         self._headway: Headway | None = None
         self._until_s = 0.0
 
@@ -21,7 +19,7 @@ class Docking:
         if self._headway is None:
             self._headway, self._until_s = Headway(reflex.limits.wheel_base_m), senses.now_s + LIMIT_S
         if reflex.reading.docked:
-            return Progress(NO_COMMAND, finished=True, failure=self._failure)
+            return Progress(NO_COMMAND, finished=True)
         why = self._headway.docking_complaint(reflex.reading, reflex.feel)
         if senses.now_s > self._until_s:
             why = f"The dock was not reached in {LIMIT_S:.0f} s. Carry the robot to it."

@@ -4,7 +4,7 @@ import math
 
 from trundle.controller.behaviours.leg import CHECK_M, Leg, check_due
 from trundle.controller.behaviours.wall_follower import Edge, graze, meet
-from trundle.controller.locate.locator import Locator
+from trundle.controller.locate.locator import Locator, wants_wall
 from trundle.controller.locate.pose import Pose
 from trundle.controller.locate.range_sensors import RangeSensors, range_m, side_sensor
 from trundle.controller.reflex.contact import Contact
@@ -58,7 +58,7 @@ def edge_is_over(
         leg.stale_m = 0.0 if swept_m2 > leg.checked_m2 else leg.stale_m + CHECK_M
     extend_trail(grid, spec, locator, leg.edge_points, bearing_rad)
     leg.checked_m2, leg.edge_points = swept_m2, leg.edge_points + 1
-    if leg.stale_m > STALE_M or lapped or overdue:
+    if (leg.stale_m > STALE_M and not wants_wall(locator.belief)) or lapped or overdue:
         end_trail(grid, spec, leg.edge_points)
         return True
     return False

@@ -27,6 +27,7 @@ LOST_M = 4.0
 
 @dataclass(slots=True)
 class Lane:
+    width_m: float
     spacing_m: float
     half_circles: bool = False  # the lanes are close enough to turn from one into the next in one
     longest_m: float = math.inf
@@ -37,14 +38,11 @@ class Lane:
     u_turn: int = 0  # still to make: 1 to the left, -1 to the right
 
 
-def new_lane(spec: RobotSpec) -> Lane:
-    """The less that a robot can trust its heading, the shorter or closer its lanes are."""
-    lane, on_wheels = Lane(0.95 * spec.width_m, spec.light_bumpers), spec.drifts and not spec.has_gyro
-    if on_wheels and spec.light_bumpers:
+def new_lane(spec: RobotSpec, width_m: float) -> Lane:
+    lane = Lane(width_m, 0.95 * width_m, spec.light_bumpers)
+    if spec.drifts and not spec.has_gyro and spec.light_bumpers:
         # Two lanes stray apart with their length to the power 1.5, so short ones leave fewer gaps.
         lane.longest_m, lane.detour_m = 6.5 * spec.width_m, 0.5
-    elif on_wheels:  # its ranges keep it straighter, and its U-turns cost more
-        lane.spacing_m = 0.82 * spec.width_m
     return lane
 
 
@@ -64,7 +62,7 @@ def along_lane_m(lane: Lane, pose: Pose) -> float:
     return cos * (pose.x_m - lane.x_m) + sin * (pose.y_m - lane.y_m)
 
 
-def gain_m(grid: FloorGrid, lane: Lane, width_m: float, from_m: float, probes: int) -> float:
+def gain_m(grid: FloorGrid, lane: Lane, from_m: float, probes: int) -> float:
     """How much of the lane is unswept, up to an obstacle or a stretch of swept floor."""
     cos, sin = math.cos(lane.direction_rad), math.sin(lane.direction_rad)
     found, blank = 0, 0
@@ -75,7 +73,7 @@ def gain_m(grid: FloorGrid, lane: Lane, width_m: float, from_m: float, probes: i
             break
         before = found
         for share in ACROSS:
-            found += is_unswept(grid, x_m - sin * share * width_m, y_m + cos * share * width_m)
+            found += is_unswept(grid, x_m - sin * share * lane.width_m, y_m + cos * share * lane.width_m)
         blank = blank + 1 if found == before else 0
         if blank > BLANK_PROBES:
             break
@@ -112,7 +110,6 @@ def drive_lane(lane: Lane, spec: RobotSpec, pose: Pose, motion: Motion) -> None:
 def lane_outcome(
     lane: Lane,
     leg: Leg,
-    spec: RobotSpec,
     locator: Locator,
     grid: FloorGrid,
     ahead_m: float,
@@ -120,7 +117,12 @@ def lane_outcome(
 ) -> Outcome:
     """The last two are of the nearest thing ahead."""
     pose, belief = locator.pose, locator.belief
-    at_wall = lane.half_circles and ahead_m < HALF_CIRCLE_M and was_followed(grid, locator, bearing_rad)
+    at_wall = (
+        lane.half_circles
+        and not belief.unsure
+        and ahead_m < HALF_CIRCLE_M
+        and was_followed(grid, locator, bearing_rad)
+    )
     if not (check_due(leg, belief.driven_m) or at_wall) or lane.u_turn != 0:
         return Outcome.RUNNING
     along_m = along_lane_m(lane, pose)
@@ -128,11 +130,11 @@ def lane_outcome(
         return Outcome.RUNNING
     x_m, y_m = point_at(pose, 0.0, 0.1)
     # Until it knows how the walls run, a lane goes on to find one.
-    too_long = along_m > lane.longest_m and belief.axis_m > 0.0
+    too_long = along_m > lane.longest_m and belief.axis_m > 0.0 and not belief.unsure
     too_long = too_long and not wall_within(grid, lane, along_m, LAST_STRETCH_M)
     if at_wall or too_long or ground_at(grid, x_m, y_m) & HAZARD:
         return Outcome.BLOCKED
-    if gain_m(grid, lane, spec.width_m, along_m + CHECK_M, 4) > 0.0:
+    if belief.unsure or gain_m(grid, lane, along_m + CHECK_M, 4) > 0.0:
         return Outcome.RUNNING
     # A wall just beyond is worth reaching, and the more so the longer the robot has gone without one.
     worth_m = lane.detour_m * min(4.0, 1.0 + (belief.driven_m - belief.aimed_m) / LOST_M)

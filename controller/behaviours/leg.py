@@ -22,12 +22,13 @@ class Leg:
     checked_m2: float = 0.0  # the area swept
     stale_m: float = 0.0  # driven for nothing
     edge_points: int = 0
+    spent_s: float = 0.0
 
 
 def begin_leg(leg: Leg, locator: Locator, swept_m2: float) -> None:
     leg.began_m = leg.checked_m = locator.belief.driven_m
     leg.began_rad, leg.checked_m2 = locator.raw.heading_rad, swept_m2
-    leg.stale_m, leg.edge_points = 0.0, 0
+    leg.stale_m, leg.edge_points, leg.spent_s = 0.0, 0, 0.0
 
 
 def check_due(leg: Leg, driven_m: float) -> bool:

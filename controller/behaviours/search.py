@@ -1,4 +1,4 @@
-"""The way to the nearest unswept floor: a breadth-first search that does a fixed amount on each tick."""
+"""The way to the nearest unswept floor, or to one place: a breadth-first search that does a fixed amount on each tick."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from trundle.controller.world.floor_grid import (
     DISMISSED,
     FINE_WRAP,
     HAZARD,
+    KNOWN,
     NEAR,
     TRACK,
     WRAP,
@@ -26,6 +27,7 @@ from trundle.controller.world.floor_grid import (
 NODES_PER_TICK = 120
 QUEUE = 1 << 13
 LONGEST_PATH = 1024  # cells; a longer one is cut, and searched again from its end
+UNKNOWN_COST = 6  # on the way to one place
 TIGHT_COST = 5  # of a cell that is close to something, against 1 for an open one
 SHORTCUT_M = 2.5
 NOT_YET, FOUND, NOTHING = 0, 1, 2
@@ -39,6 +41,7 @@ class SearchState:
     start_j: int = 0
     reach: int = 0  # a goal is the middle of a square of floor, this many fine cells beyond its own cell,
     share: float = 0.0  # of which this much is unswept
+    aimed: bool = False  # at goal_x_m and goal_y_m, whether that is swept or not
     head: int = 0
     tail: int = 0
     cells: int = 0  # looked at so far
@@ -88,7 +91,8 @@ def go_on_searching(search: Search, grid: FloorGrid) -> int:
         if wait > 0:
             _push(search, i, j, wait - 1)
         elif _is_goal(grid, state, i, j):
-            state.goal_x_m, state.goal_y_m = (i + 0.5) * CELL_M, (j + 0.5) * CELL_M
+            if not state.aimed:
+                state.goal_x_m, state.goal_y_m = (i + 0.5) * CELL_M, (j + 0.5) * CELL_M
             state.found_i, state.found_j, state.traced = i, j, 0
             return _trace(search)
         else:
@@ -138,6 +142,8 @@ def _expand(search: Search, grid: FloorGrid, i: int, j: int) -> None:
             if ground & NEAR == 0 or ground & TRACK or beside_start:
                 came_by[to_i & WRAP, to_j & WRAP] = way + 1
                 wait = TIGHT_COST - 1 if ground & NEAR else 0
+                if state.aimed and ground & (KNOWN | TRACK) == 0:
+                    wait = UNKNOWN_COST - 1
                 _push(search, to_i, to_j, 4 * wait if ground & HAZARD else wait)
 
 
@@ -150,6 +156,8 @@ def _push(search: Search, i: int, j: int, wait: int) -> None:
 
 
 def _is_goal(grid: FloorGrid, state: SearchState, i: int, j: int) -> bool:
+    if state.aimed:
+        return abs(i - cell_of(state.goal_x_m)) + abs(j - cell_of(state.goal_y_m)) <= 1
     swept, fine_i, fine_j = grid.swept, 2 * i & FINE_WRAP, 2 * j & FINE_WRAP
     if (swept[fine_i, fine_j] and swept[fine_i + 1, fine_j + 1]) or grid.ground[i & WRAP, j & WRAP] & (
         NEAR | DISMISSED

@@ -114,6 +114,8 @@ class Controller:
         """Raises Refused if the work of this order cannot be done."""
         if not isinstance(order, (Start, *self.mission.orders)):
             raise Refused(f"The {self.mission.name} job has no use for {order.verb()}. Send start.")
+        if isinstance(order, Start) and order.rooms and not self.mission.has_rooms:
+            raise Refused(f"The {self.mission.name} job has no rooms. Leave out {order.rooms[0]}.")
         if order.needs and order.needs not in capabilities(self._robot):
             raise Refused(f"This robot has no {order.needs}.")
         self.mission.check(order)
@@ -166,7 +168,7 @@ class Controller:
     def _work(self, senses: Senses) -> Progress:
         if self.state is not State.RUNNING:
             self._reflex.rest()
-            if self.state not in MOVING:
+            if self.state not in (State.DOCKING, State.CHARGING):
                 return _NO_PROGRESS
             progress = self.mission.step(senses)
             if progress.finished:
@@ -184,9 +186,8 @@ class Controller:
             self._ledger.end_oldest(*progress.ended)
         if progress.fault:
             self.trip(progress.fault)
-        elif progress.hand_over:
-            self._note_failure(progress.failure)
-            self._machine.fire("hand_over")
+        elif progress.trigger:
+            self._machine.fire(progress.trigger)
         elif progress.finished:
             self._end_work(progress.failure)
             self._machine.fire("finish")
@@ -223,10 +224,12 @@ class Controller:
     def _obey(self, order: Order, now_s: float) -> int | None:
         """Orders that lead towards rest are never refused: where the robot is at rest, they do nothing."""
         match order:
-            case Pause() if self.state is not State.DOCKING:  # which cannot be resumed
+            case Pause() if self.state not in (State.DOCKING, State.CHARGING):  # where it ends the work
                 if self._machine.fire("pause"):
                     self.mission.interrupt()
             case Pause() | Stop() | ShutDown():
+                if isinstance(order, Stop):
+                    self.mission.cancel()
                 if self.state in BUSY:
                     self._end_work(_stopped_by(order))
                 self._machine.fire("shut_down" if isinstance(order, ShutDown) else "stop")

@@ -27,7 +27,7 @@ class Progress(NamedTuple):
     finished: bool = False  # nothing is left to do
     failure: Failure | None = None  # why the work was not done
     ended: tuple[str, Failure | None] | None = None  # the oldest piece of work with this verb, and how
-    hand_over: bool = False  # the robot's own program is to drive from now on
+    trigger: str | None = None  # of the state table: hand_over, take_back or charge
     credit: float = 0.0  # towards confirming a policy on trial, which takes 1 in all
     pace: float | None = None  # of a trip that tells of the policy: the log of its time over a perfect one
     blame: bool = False  # the failure counts against the policy
@@ -43,6 +43,7 @@ class Mission(ABC):
 
     name: ClassVar[str]  # the config's `job`
     orders: ClassVar[tuple[type[Order], ...]] = ()
+    has_rooms = False  # a start may name some
     by_touch = False  # it finds its way by bumping into things, and has no camera to show that it moves
 
     def __init__(self, policy: Policy, site: dict[str, Any]) -> None:
@@ -66,6 +67,9 @@ class Mission(ABC):
 
     def abandon(self) -> None:
         """Drop all work."""
+
+    def cancel(self) -> None:
+        """The user has stopped the work, so none of it is to be taken up again. Called before `abandon`."""
 
     def goes_on_after(self, failure: Failure) -> bool:
         """The reflex has backed away from something, or has found the robot unfit to go on."""

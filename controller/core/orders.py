@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 
@@ -47,6 +47,12 @@ class AskStatus(Order, frozen=True, tag="status"):
 
 class Start(Order, frozen=True, tag="start"):
     trigger = "start"
+
+    rooms: Annotated[tuple[str, ...], msgspec.Meta(max_length=64)] = ()
+
+    @classmethod
+    def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
+        return {"rooms": list(words)}
 
 
 class Pause(Order, frozen=True, tag="pause"):

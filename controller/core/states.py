@@ -11,22 +11,25 @@ class State(StrEnum):
     RUNNING = "running"
     PAUSED = "paused"
     DOCKING = "docking"  # the wheels are handed over to the robot's own program
+    CHARGING = "charging"  # on the dock, with work still to do
     FAULT = "fault"
     SHUT_DOWN = "shut_down"
 
 
 MOVING = (State.RUNNING, State.DOCKING)
-BUSY = [State.RUNNING, State.PAUSED, State.DOCKING]
+BUSY = [State.RUNNING, State.PAUSED, State.DOCKING, State.CHARGING]
 _LIVE = [State.BOOTING, State.IDLE, *BUSY]
 TABLE: list[tuple[str, list[State], State]] = [
     ("devices_ready", [State.BOOTING], State.IDLE),
     ("devices_quiet", [State.IDLE], State.BOOTING),
-    ("start", [State.IDLE, State.PAUSED], State.RUNNING),
+    ("start", [State.IDLE, State.PAUSED, State.CHARGING], State.RUNNING),
     ("set_off", [State.IDLE], State.RUNNING),  # a paused robot queues the work, and stays
     ("pause", [State.RUNNING], State.PAUSED),
-    ("hand_over", [State.IDLE, State.RUNNING, State.PAUSED], State.DOCKING),
+    ("hand_over", [State.IDLE, State.RUNNING, State.PAUSED, State.CHARGING], State.DOCKING),
+    ("charge", [State.DOCKING], State.CHARGING),
+    ("take_back", [State.DOCKING, State.CHARGING], State.RUNNING),
     ("stop", BUSY, State.IDLE),
-    ("finish", [State.RUNNING, State.DOCKING], State.IDLE),
+    ("finish", [State.RUNNING, State.DOCKING, State.CHARGING], State.IDLE),
     ("trip", _LIVE, State.FAULT),
     ("reset", [State.FAULT], State.BOOTING),
     ("shut_down", [*_LIVE, State.FAULT], State.SHUT_DOWN),

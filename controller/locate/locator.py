@@ -1,8 +1,6 @@
-"""Where the robot is: odometry, corrected against the walls by an extended Kalman filter.
+"""Where the robot is, from tick to tick: odometry, and a note of the walls that it passes.
 
-Most walls of a home meet at right angles. Each such wall gives the heading, and is a landmark with one
-number, its offset, which gives half a position when it is met again. Other walls are ignored. The filter
-also learns how the wheels err: their mismatch, and how much they misjudge a turn.
+Every half metre or so is a *keyframe*, at which `localiser.py` takes those notes and corrects the pose.
 """
 
 import math
@@ -12,106 +10,140 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle.controller.geometry import length, wrap
+from trundle.controller.geometry import length
 from trundle.controller.locate.pose import Pose, point_at, travel
-from trundle.controller.locate.range_sensors import RangeSensors, side_sensor
-from trundle.controller.locate.wall_fit import Piece, Run, watch_side, watch_turn
+from trundle.controller.locate.range_sensors import RangeSensors, range_m, side_sensor
+from trundle.controller.locate.wall_fit import Piece, Run, watch_side
 from trundle.controller.reflex.feel import Feel
 from trundle.controller.robot_spec import RobotSpec, steps_in
 
-MAX_WALLS = 120
-X, Y, HEADING, PULL, TURN_SCALE, FIRST_WALL = 0, 1, 2, 3, 4, 5  # the filter's state
-FACING, OFFSET, FROM, TO, SEEN = 0, 1, 2, 3, 4  # a row of `walls`
-QUARTER = math.pi / 2
-SAMPLE_M = 0.008
-PREDICT_STEPS = 1.0
+FIT_M = 0.008  # between two points of a piece of wall
+LOOK_STEPS = 0.3  # between two looks at all the sensors
+KEYFRAME_M, PARTED_M = 0.5, 0.08  # and sooner, once the robot has left a wall this far behind
 SETTLED_M = 1.2  # of straight wall fixes the walls' direction
-GATE, ANGLE_GATE = 3.0, 3.5  # standard deviations
-SURPRISE_RATE = 0.015
-# Standard deviations. Slip is for one step, and understated: each correction bends a lane.
-WHEEL_SLIP_RAD, GYRO_SLIP_RAD, SLIP_M = 0.011, 0.002, 0.003
-BUMP_RAD, BUMP_M = 0.035, 0.012
-PULL_RAD_M, TURN_SCALE_DOUBT = 0.02, 0.04
-WALL_RAD, LIGHT_WALL_RAD, WALL_M = 0.015, 0.07, 0.04
+TRACK_M = 0.05
+MOST_NOTES = 128
+LIGHT_REACH_M, RANGE_REACH_M = 0.16, 0.4
+# Standard deviations.
+POINT_M, LIGHT_SHARE, TOUCH_M = 0.02, 0.25, 0.05
+
+X, Y, FACING, DEVIATION, KIND = 0, 1, 2, 3, 4  # a row of `points`
+GLIMPSE, WALL, CLIFF, BESIDE = 0, 1, 2, 4  # a glimpse is too rough to be drawn on the map
+EDGE_X, EDGE_Y = 2, 3  # a row of `track` has X, Y, these and KIND
+OPEN, EDGE, TOUCH, HAZARD = 0, 1, 2, 3
 
 
 @dataclass(slots=True)
 class Belief:
     pull_rad_m: float = 0.0
     turn_scale: float = 1.0
+    spun_scale: float = 0.0  # as a spin has measured it, until the localiser has taken that in
+    doubt_m: float = 0.0  # the position's standard deviation
+    unsure: bool = False  # it should go to a wall and follow it, for a better pose
+    by_wall: bool = False  # the map has more than a chair's leg close by
     axis_rad: float = 0.0  # the walls' direction, and the lanes'
     axis_m: float = 0.0  # the evidence that it rests on
     votes_x: float = 0.0
     votes_y: float = 0.0
-    walls: int = 0
     driven_m: float = 0.0
-    sampled_m: float = 0.0
-    aimed_m: float = 0.0  # the odometer when a wall last gave the heading
-    surprise: float = 1.0  # how much worse than expected the walls' angles have been lately
-    # Since the covariance was last brought up to date:
-    east_m: float = 0.0
-    north_m: float = 0.0
+    fitted_m: float = 0.0
+    aimed_m: float = 0.0  # the odometer when a wall was last sensed
+
+
+@dataclass(slots=True)
+class Notes:
+    """Since the last keyframe, in the frame of raw odometry."""
+
+    kept: bool = False
+    due: bool = False
     forward_m: float = 0.0
     turned_rad: float = 0.0
     steps: float = 0.0
+    looked_steps: float = 0.0
+    sensed_m: float = 0.0  # `forward_m` at the last point
+    tracked_m: float = 0.0  # the odometer at the last row of the track
+    bumps: int = 0
+    points: int = 0
+    rows: int = 0
+    near_dock: bool = False
 
 
 class Locator(NamedTuple):
-    pose: Pose  # on the map
+    pose: Pose  # in the home's frame
     raw: Pose  # never corrected, so never jumps: for what is close by
     belief: Belief
     left: Run
     right: Run
-    turn: Run
     piece: Piece
-    walls: NDArray[np.float64]
-    covariance: NDArray[np.float64]
-    scratch: NDArray[np.float64]  # two rows
+    notes: Notes
+    points: NDArray[np.float64]
+    track: NDArray[np.float64]
 
 
 def new_locator() -> Locator:
-    size = FIRST_WALL + MAX_WALLS
-    arrays = np.zeros((MAX_WALLS, 5)), np.zeros((size, size)), np.zeros((2, size))
-    return Locator(Pose(), Pose(), Belief(), Run(), Run(), Run(), Piece(), *arrays)
+    arrays = np.zeros((MOST_NOTES, 5)), np.zeros((MOST_NOTES, 5))
+    return Locator(Pose(), Pose(), Belief(), Run(), Run(), Piece(), Notes(), *arrays)
 
 
-def reckon(locator: Locator, spec: RobotSpec, feel: Feel) -> None:
-    belief, pose = locator.belief, locator.pose
+def reckon(locator: Locator, feel: Feel) -> None:
+    belief, notes = locator.belief, locator.notes
     turned_rad = feel.turned_rad * belief.turn_scale + belief.pull_rad_m * feel.forward_m
-    x_m, y_m = pose.x_m, pose.y_m
-    travel(pose, feel.forward_m, turned_rad)
+    travel(locator.pose, feel.forward_m, turned_rad)
     travel(locator.raw, feel.forward_m, turned_rad)
     belief.driven_m += abs(feel.forward_m)
-    if spec.drifts and belief.axis_m > 0.0:
-        belief.east_m += pose.x_m - x_m
-        belief.north_m += pose.y_m - y_m
-        belief.forward_m += feel.forward_m
-        belief.turned_rad += feel.turned_rad
-        belief.steps += steps_in(feel.forward_m, feel.turned_rad)
-        if belief.steps > PREDICT_STEPS:
-            _predict(locator, spec)
+    if notes.kept:
+        notes.forward_m += feel.forward_m
+        notes.turned_rad += feel.turned_rad
+        notes.steps += steps_in(feel.forward_m, feel.turned_rad)
+        notes.near_dock |= feel.near_dock
+        parted = notes.points > 0 and notes.forward_m - notes.sensed_m > PARTED_M
+        notes.due |= parted or abs(notes.forward_m) > KEYFRAME_M or notes.steps > 12.0
 
 
-def jolt(locator: Locator, spec: RobotSpec) -> None:
-    """Wheels slip in a bump."""
-    covariance = locator.covariance
-    covariance[X, X] += BUMP_M * BUMP_M
-    covariance[Y, Y] += BUMP_M * BUMP_M
-    if not spec.has_gyro:
-        covariance[HEADING, HEADING] += BUMP_RAD * BUMP_RAD
+def watch_walls(locator: Locator, spec: RobotSpec, sensors: RangeSensors, side: int) -> None:
+    """`side` is that of the edge that it follows, or 0."""
+    belief, raw, piece, notes = locator.belief, locator.raw, locator.piece, locator.notes
+    if notes.kept and notes.steps - notes.looked_steps > LOOK_STEPS:
+        notes.looked_steps = notes.steps
+        _look(locator, spec, sensors, side)
+    if belief.driven_m - belief.fitted_m >= FIT_M and not (spec.drifts and belief.axis_m > 0.0):
+        belief.fitted_m = belief.driven_m
+        for way in (1, -1):
+            run = locator.left if way > 0 else locator.right
+            if watch_side(run, spec, sensors, side_sensor(sensors, way), raw, piece):
+                _vote(locator, spec)
 
 
-def watch_walls(locator: Locator, spec: RobotSpec, sensors: RangeSensors) -> None:
-    belief, raw, piece = locator.belief, locator.raw, locator.piece
-    correcting = spec.drifts and belief.axis_m > 0.0
-    if correcting and watch_turn(locator.turn, spec, sensors, raw, belief.driven_m, piece):
-        _use_piece(locator, spec)
-    if belief.driven_m - belief.sampled_m >= SAMPLE_M:
-        belief.sampled_m = belief.driven_m
-        for side in (1, -1):
-            run = locator.left if side > 0 else locator.right
-            if watch_side(run, spec, sensors, side_sensor(sensors, side), raw, piece):
-                _use_piece(locator, spec)
+def note_point(
+    locator: Locator, bearing_rad: float, distance_m: float, facing_rad: float, deviation_m: float, kind: int
+) -> None:
+    """Both angles are from the robot's nose."""
+    notes = locator.notes
+    if notes.kept and notes.points < MOST_NOTES:
+        row = locator.points[notes.points]
+        row[X], row[Y] = point_at(locator.raw, bearing_rad, distance_m)
+        row[FACING], row[DEVIATION], row[KIND] = locator.raw.heading_rad + facing_rad, deviation_m, kind
+        notes.points, notes.sensed_m = notes.points + 1, notes.forward_m
+        locator.belief.aimed_m = locator.belief.driven_m
+
+
+def note_track(locator: Locator, kind: int, edge_x_m: float, edge_y_m: float) -> None:
+    notes = locator.notes
+    notes.tracked_m = locator.belief.driven_m
+    if notes.kept and notes.rows < MOST_NOTES:
+        row = locator.track[notes.rows]
+        row[X], row[Y], row[EDGE_X], row[EDGE_Y], row[KIND] = (
+            locator.raw.x_m,
+            locator.raw.y_m,
+            edge_x_m,
+            edge_y_m,
+            kind,
+        )
+        notes.rows += 1
+
+
+def wants_wall(belief: Belief) -> bool:
+    return belief.unsure and belief.by_wall
 
 
 def settle_axis(belief: Belief) -> None:
@@ -121,134 +153,26 @@ def settle_axis(belief: Belief) -> None:
         belief.axis_rad, belief.axis_m = math.atan2(belief.votes_y, belief.votes_x) / 4.0, evidence_m
 
 
-def _use_piece(locator: Locator, spec: RobotSpec) -> None:
-    belief, piece, pose = locator.belief, locator.piece, locator.pose
-    normal_rad = pose.heading_rad + piece.normal_rad
-    if not spec.drifts or belief.axis_m == 0.0:
-        weight_m = piece.length_m / (1.0 + piece.doubt_rad * piece.doubt_rad / 0.04)
-        belief.votes_x += weight_m * math.cos(4.0 * normal_rad)
-        belief.votes_y += weight_m * math.sin(4.0 * normal_rad)
-        if spec.drifts:
-            settle_axis(belief)
-            _start_filter(locator, spec)
-        return
-    _predict(locator, spec)
-    facing = math.floor((normal_rad - belief.axis_rad) / QUARTER + 0.5)
-    off_rad = wrap(belief.axis_rad + facing * QUARTER - normal_rad)
-    wall_rad = LIGHT_WALL_RAD if spec.light_bumpers else WALL_RAD
-    noise = wall_rad * wall_rad + piece.doubt_rad * piece.doubt_rad
-    expected = locator.covariance[HEADING, HEADING] + noise
-    belief.surprise += SURPRISE_RATE * (min(off_rad * off_rad / expected, 25.0) - belief.surprise)
-    noise *= max(1.0, belief.surprise * belief.surprise)
-    if off_rad * off_rad > ANGLE_GATE * ANGLE_GATE * (locator.covariance[HEADING, HEADING] + noise):
-        return
-    gains = locator.scratch[0]
-    for at in range(FIRST_WALL + belief.walls):
-        gains[at] = locator.covariance[HEADING, at]
-    _correct(locator, off_rad, gains[HEADING] + noise)
-    _place_piece(locator, spec, facing % 4)
-    belief.aimed_m = belief.driven_m
+def _look(locator: Locator, spec: RobotSpec, sensors: RangeSensors, side: int) -> None:
+    reach_m, nearest_m = LIGHT_REACH_M if spec.light_bumpers else RANGE_REACH_M, math.inf
+    for which in range(len(sensors.signals)):
+        nearest_m = min(nearest_m, range_m(spec, sensors, which))
+    for which in range(len(sensors.signals)):
+        found_m, bearing_rad = range_m(spec, sensors, which), float(sensors.bearings_rad[which])
+        beside = side != 0 and which == side_sensor(sensors, side)
+        if found_m < reach_m and (side == 0 or beside or found_m == nearest_m):
+            deviation_m = POINT_M + (LIGHT_SHARE * found_m if spec.light_bumpers else 0.0)
+            kind = (BESIDE if beside else WALL) if side != 0 and found_m < 0.5 * reach_m else GLIMPSE
+            facing_rad = side * math.pi / 2 if beside else bearing_rad
+            note_point(locator, bearing_rad, spec.radius_m + found_m, facing_rad, deviation_m, kind)
 
 
-def _start_filter(locator: Locator, spec: RobotSpec) -> None:
-    covariance, trust = locator.covariance, 0.1 if spec.has_gyro else 1.0
-    covariance[HEADING, HEADING] = 0.01
-    covariance[PULL, PULL] = PULL_RAD_M * PULL_RAD_M * trust * trust
-    covariance[TURN_SCALE, TURN_SCALE] = TURN_SCALE_DOUBT * TURN_SCALE_DOUBT * trust * trust
-
-
-def _place_piece(locator: Locator, spec: RobotSpec, facing: int) -> None:
-    """Match the piece to a known wall and correct by it, or make it a new wall."""
-    belief, piece, pose = locator.belief, locator.piece, locator.pose
-    walls, covariance, gains = locator.walls, locator.covariance, locator.scratch[0]
-    nx, ny = math.cos(belief.axis_rad + facing * QUARTER), math.sin(belief.axis_rad + facing * QUARTER)
-    x_m, y_m = point_at(pose, piece.bearing_rad, piece.distance_m)
-    offset_m, along_m = nx * x_m + ny * y_m, nx * y_m - ny * x_m
-    lever_m = ny * (x_m - pose.x_m) - nx * (y_m - pose.y_m)
-    size = FIRST_WALL + belief.walls
-    for at in range(size):  # the measured offset's covariance with each part of the state
-        gains[at] = nx * covariance[X, at] + ny * covariance[Y, at] + lever_m * covariance[HEADING, at]
-    noise_m = WALL_M + piece.rough_m
-    own = nx * gains[X] + ny * gains[Y] + lever_m * gains[HEADING] + noise_m * noise_m
-    best, best_cost, best_variance = -1, math.inf, 0.0
-    for wall in range(belief.walls):
-        if walls[wall, FACING] == facing:
-            beyond_m = max(0.0, walls[wall, FROM] - along_m, along_m - walls[wall, TO])
-            at, off_m = FIRST_WALL + wall, walls[wall, OFFSET] - offset_m
-            variance = own - 2.0 * gains[at] + covariance[at, at]
-            cost = off_m * off_m / variance + beyond_m * beyond_m / 0.04
-            if cost < best_cost:
-                best, best_cost, best_variance = wall, cost, variance
-    if best_cost < GATE * GATE:
-        for at in range(size):
-            gains[at] -= covariance[FIRST_WALL + best, at]
-        _correct(locator, walls[best, OFFSET] - offset_m, best_variance)
-    else:
-        best = _free_wall(locator)
-        for at in range(size):
-            covariance[FIRST_WALL + best, at] = covariance[at, FIRST_WALL + best] = gains[at]
-        covariance[FIRST_WALL + best, FIRST_WALL + best] = own
-        walls[best, FACING], walls[best, OFFSET] = facing, offset_m
-        walls[best, FROM] = walls[best, TO] = along_m
-    walls[best, FROM] = min(walls[best, FROM], along_m - 0.5 * piece.length_m)
-    walls[best, TO] = max(walls[best, TO], along_m + 0.5 * piece.length_m)
-    walls[best, SEEN] = belief.driven_m
-
-
-def _free_wall(locator: Locator) -> int:
-    """An unused row, or that of a short wall which has not been seen for long."""
-    belief, walls = locator.belief, locator.walls
-    if belief.walls < MAX_WALLS:
-        belief.walls += 1
-        return belief.walls - 1
-    worst, least = 0, math.inf
-    for wall in range(MAX_WALLS):
-        worth = walls[wall, SEEN] + 300.0 * min(3.0, walls[wall, TO] - walls[wall, FROM])
-        if worth < least:
-            worst, least = wall, worth
-    return worst
-
-
-def _predict(locator: Locator, spec: RobotSpec) -> None:
-    belief, covariance = locator.belief, locator.covariance
-    _shear(locator, X, HEADING, -belief.north_m)
-    _shear(locator, Y, HEADING, belief.east_m)
-    _shear(locator, HEADING, PULL, belief.forward_m)
-    _shear(locator, HEADING, TURN_SCALE, belief.turned_rad)
-    slip_rad = GYRO_SLIP_RAD if spec.has_gyro else WHEEL_SLIP_RAD
-    covariance[HEADING, HEADING] += slip_rad * slip_rad * belief.steps
-    covariance[X, X] += SLIP_M * SLIP_M * belief.steps
-    covariance[Y, Y] += SLIP_M * SLIP_M * belief.steps
-    belief.east_m = belief.north_m = belief.forward_m = belief.turned_rad = belief.steps = 0.0
-
-
-def _shear(locator: Locator, target: int, source: int, factor: float) -> None:
-    """The covariance after `state[target] += factor * state[source]`."""
-    covariance = locator.covariance
-    _add_scaled(covariance[target], covariance[source], factor, locator.scratch[1])
-    covariance[target, target] += factor * covariance[target, source]
-    for at in range(FIRST_WALL + locator.belief.walls):
-        covariance[at, target] = covariance[target, at]
-
-
-def _correct(locator: Locator, off: float, variance: float) -> None:
-    """The Kalman update. The first row of `scratch` holds the measurement's covariance with the state."""
-    belief, pose, gains = locator.belief, locator.pose, locator.scratch[0]
-    weight = float(off / variance)
-    pose.x_m += weight * float(gains[X])
-    pose.y_m += weight * float(gains[Y])
-    pose.heading_rad += weight * float(gains[HEADING])
-    belief.pull_rad_m += weight * float(gains[PULL])
-    belief.turn_scale += weight * float(gains[TURN_SCALE])
-    for wall in range(belief.walls):
-        locator.walls[wall, OFFSET] += weight * gains[FIRST_WALL + wall]
-    for at in range(FIRST_WALL + belief.walls):
-        _add_scaled(locator.covariance[at], gains, -gains[at] / variance, locator.scratch[1])
-
-
-def _add_scaled(
-    target: NDArray[np.float64], source: NDArray[np.float64], factor: float, spare: NDArray[np.float64]
-) -> None:
-    """Whole rows at a time, which is quick when interpreted too, and allocates nothing."""
-    np.multiply(source, factor, spare)
-    np.add(target, spare, target)
+def _vote(locator: Locator, spec: RobotSpec) -> None:
+    """For the walls' direction. A drifting robot needs only its first guess from this."""
+    belief, piece = locator.belief, locator.piece
+    normal_rad = locator.pose.heading_rad + piece.normal_rad
+    weight_m = piece.length_m / (1.0 + piece.doubt_rad * piece.doubt_rad / 0.04)
+    belief.votes_x += weight_m * math.cos(4.0 * normal_rad)
+    belief.votes_y += weight_m * math.sin(4.0 * normal_rad)
+    if spec.drifts:
+        settle_axis(belief)

@@ -1,6 +1,7 @@
 """Ranges, from range sensors or from light bumpers."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,26 @@ FAINTEST_LIGHT = 45.0  # open space reads up to 20
 LIGHT_AT_1_M = 2.6  # of a plain wall; it falls with the square of the range
 
 
+PEAK_LIGHT = 2900.0  # the most that a plain wall gives
+DARKEST, DARKER = 0.1, 0.8
+
+
+@dataclass(slots=True)
+class Shade:
+    brightness: float = 1.0  # of the walls lately, against a plain one
+
+
 class RangeSensors(NamedTuple):
     """The range sensors or light bumpers, from left to right."""
 
     bearings_rad: NDArray[np.float64]
     signals: NDArray[np.float64]
+    walls: Shade
 
 
 def new_sensors(spec: RobotSpec) -> RangeSensors:
     bearings = np.radians(LIGHT_BEARINGS_DEG if spec.light_bumpers else RANGE_BEARINGS_DEG)
-    return RangeSensors(bearings, np.full(len(bearings), 0.0 if spec.light_bumpers else math.inf))
+    return RangeSensors(bearings, np.full(len(bearings), 0.0 if spec.light_bumpers else math.inf), Shade())
 
 
 def range_m(spec: RobotSpec, sensors: RangeSensors, which: int) -> float:
@@ -30,7 +41,19 @@ def range_m(spec: RobotSpec, sensors: RangeSensors, which: int) -> float:
     signal = float(sensors.signals[which])
     if not spec.light_bumpers:
         return signal if signal > spec.blind_m else math.inf
-    return math.sqrt(LIGHT_AT_1_M / signal) if signal > FAINTEST_LIGHT else math.inf
+    return (
+        math.sqrt(sensors.walls.brightness * LIGHT_AT_1_M / signal) if signal > FAINTEST_LIGHT else math.inf
+    )
+
+
+def calibrate(sensors: RangeSensors, bumped: bool) -> None:
+    """A bump shows that things are darker than they were taken for, and a strong signal that they are brighter."""
+    walls = sensors.walls
+    if bumped:
+        walls.brightness = max(DARKEST, DARKER * walls.brightness)
+    if walls.brightness < 1.0:
+        for which in range(len(sensors.signals)):
+            walls.brightness = max(walls.brightness, min(1.0, float(sensors.signals[which]) / PEAK_LIGHT))
 
 
 def side_sensor(sensors: RangeSensors, side: int) -> int:

@@ -1,4 +1,4 @@
-"""Straight pieces of wall, fitted to what the sensors see as the robot drives past or turns."""
+"""Straight pieces of wall, fitted to what the sensors see as the robot drives past."""
 
 import math
 from dataclasses import dataclass
@@ -12,11 +12,7 @@ SHORTEST_M = 0.09
 LONGEST_M = 0.22
 JUMP_M = 0.07  # between two points of one wall
 BEND_RAD = 0.45
-SIDE_NOISE_M, TURN_NOISE_M = 0.006, 0.008
-SAMPLE_RAD, LEAST_TURN_RAD = 0.1, 0.8
-TURN_RADIUS_M = 0.35  # any wider bend is not a turn
-TURN_RANGE_M = 0.3
-CORNER_M = 0.02  # points that are rougher than this are of two walls
+SIDE_NOISE_M = 0.006
 
 
 @dataclass(slots=True)
@@ -34,16 +30,12 @@ class Run:
     xx: float = 0.0
     xy: float = 0.0
     yy: float = 0.0
-    sampled_m: float = 0.0  # the odometer and the heading at the last look, in a turn
-    sampled_rad: float = 0.0
 
 
 @dataclass(slots=True)
 class Piece:
     """A piece of wall, as seen from where the robot is now."""
 
-    bearing_rad: float = 0.0  # of its middle
-    distance_m: float = 0.0
     normal_rad: float = 0.0  # the bearing that leads squarely into it
     length_m: float = 0.0
     rough_m: float = 0.0  # how far it is from straight, beyond the sensor's noise
@@ -61,25 +53,6 @@ def watch_side(
     made = not _continues(run, pose, x_m, y_m) and _close(run, pose, piece, SIDE_NOISE_M)
     _extend(run, pose, x_m, y_m)
     return made
-
-
-def watch_turn(
-    run: Run, spec: RobotSpec, sensors: RangeSensors, pose: Pose, driven_m: float, piece: Piece
-) -> bool:
-    """In a turn at the end of a lane, every sensor passes along the wall. True if that made a piece."""
-    straight = driven_m - run.sampled_m > SAMPLE_RAD * TURN_RADIUS_M
-    if not straight and abs(pose.heading_rad - run.sampled_rad) < SAMPLE_RAD:
-        return False
-    run.sampled_m, run.sampled_rad = driven_m, pose.heading_rad
-    if straight:
-        turned = abs(pose.heading_rad - run.first_heading_rad) > LEAST_TURN_RAD
-        return _close(run, pose, piece, TURN_NOISE_M) and turned and piece.rough_m < CORNER_M
-    for which in range(len(sensors.signals)):
-        found_m = range_m(spec, sensors, which)
-        if found_m < TURN_RANGE_M:
-            x_m, y_m = point_at(pose, sensors.bearings_rad[which], spec.radius_m + found_m)
-            _extend(run, pose, x_m, y_m)
-    return False
 
 
 def _continues(run: Run, pose: Pose, x_m: float, y_m: float) -> bool:
@@ -121,7 +94,6 @@ def _close(run: Run, pose: Pose, piece: Piece, noise_m: float) -> bool:
     normal_rad = 0.5 * math.atan2(2.0 * xy, xx - yy) + math.pi / 2
     if x * math.cos(normal_rad) + y * math.sin(normal_rad) < 0.0:
         normal_rad += math.pi
-    piece.bearing_rad, piece.distance_m = wrap(math.atan2(y, x) - pose.heading_rad), length(x, y)
     piece.normal_rad = wrap(normal_rad - pose.heading_rad)
     piece.rough_m = math.sqrt(max(0.0, across - noise_m * noise_m))
     # Noise averages out over the points. Roughness does not.

@@ -17,6 +17,7 @@ class Feel:
     cliffs: int = 0  # one bit for each of CLIFF_SENSORS_M
     virtual_wall: bool = False
     stalled: bool = False
+    near_dock: bool = False
 
 
 @dataclass(slots=True)

@@ -71,6 +71,7 @@ class Reflex:
         feel.bump_left, feel.bump_right = around.bumps
         feel.cliffs = sum(cliff << at for at, cliff in enumerate(around.cliffs or ()))
         feel.virtual_wall, feel.stalled = around.virtual_wall, reading.stalled
+        feel.near_dock = reading.near_dock
 
     def refusal(self) -> str | None:
         """Why the robot may not set off."""

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from trundle.controller.geometry import length
 from trundle.controller.locate.pose import Pose
 from trundle.controller.world.floor_grid import (
-    PROBABLY,
-    SURELY,
+    SWEPT,
     TILE_M,
     TILE_WRAP,
     FloorGrid,
@@ -21,10 +20,10 @@ JUMP_M = 0.1  # a longer move between two paintings is a correction of the pose,
 
 @dataclass(slots=True)
 class Coverage:
+    width_m: float  # that it counts on: less than the brush's, by as much as two lanes may stray apart
     painted_x_m: float = 0.0
     painted_y_m: float = 0.0
     swept_m2: float = 0.0
-    edges_m2: float = 0.0  # of that, along edges
     tiles: int = 0  # visited, in any pass
 
 
@@ -32,8 +31,6 @@ def paint(
     coverage: Coverage,
     grid: FloorGrid,
     pose: Pose,
-    width_m: float,
-    on_edge: bool,
     least_m: float,
     most_m: float,
 ) -> tuple[float, float]:
@@ -44,8 +41,7 @@ def paint(
         return 0.0, 0.0
     if moved_m > most_m:
         x_m, y_m = pose.x_m, pose.y_m
-    ink = SURELY if on_edge else PROBABLY
-    fresh_m2, outline_m = sweep_grid(grid, x_m, y_m, pose.x_m, pose.y_m, width_m, ink)
+    fresh_m2, outline_m = sweep_grid(grid, x_m, y_m, pose.x_m, pose.y_m, coverage.width_m, SWEPT)
     lay_track(grid, x_m, y_m, pose.x_m, pose.y_m)
     i, j = math.floor(pose.x_m / TILE_M) & TILE_WRAP, math.floor(pose.y_m / TILE_M) & TILE_WRAP
     if grid.visited[i, j] == 0:
@@ -53,6 +49,4 @@ def paint(
         coverage.tiles += 1
     coverage.painted_x_m, coverage.painted_y_m = pose.x_m, pose.y_m
     coverage.swept_m2 += fresh_m2
-    if on_edge:
-        coverage.edges_m2 += fresh_m2
     return fresh_m2, outline_m

@@ -11,6 +11,10 @@ from trundle.controller.world.floor_grid import NEAR, TRACK, TRAIL, WRAP, FloorG
 TRAIL_M, DRIFTING_TRAIL_M = 0.14, 0.38  # this near to its old trail, it is on the same edge
 
 
+def trail_m(spec: RobotSpec) -> float:
+    return DRIFTING_TRAIL_M if spec.drifts else TRAIL_M
+
+
 def draw_edge(
     grid: FloorGrid, spec: RobotSpec, locator: Locator, raw_x_m: float, raw_y_m: float, touched: bool
 ) -> float:
@@ -44,7 +48,7 @@ def end_trail(grid: FloorGrid, spec: RobotSpec, points: int) -> None:
 
 def _mark_trail(grid: FloorGrid, spec: RobotSpec, point: int) -> None:
     if point >= 0:
-        row, radius_m = grid.trail[point % TRAIL], DRIFTING_TRAIL_M if spec.drifts else TRAIL_M
+        row, radius_m = grid.trail[point % TRAIL], trail_m(spec)
         mark(grid.edged, float(row[0]), float(row[1]), radius_m, int(row[2]), 0)
 
 

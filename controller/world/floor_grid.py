@@ -12,12 +12,12 @@ FINE_WRAP = 1023
 CELL_M = 0.1  # the other layers
 WRAP = 511
 SPAN_CELLS = 480  # what is kept; the rest is a blank margin, so that the two ends never meet
-MAX_HAZARDS = 512
 WARY_M = 0.6
+FENCE_M = 1.5
 TILE_M, TILE_WRAP = 0.8, 255
 TRAIL = 16  # points of an edge that are too recent to count as followed
 
-BLANK, PROBABLY, SURELY = 0, 1, 2  # a cell of `swept`: only an edge is swept for sure
+BLANK, SWEPT, UNWANTED = 0, 1, 2  # a cell of `swept`
 
 # The bits of a cell of `ground`.
 NEAR = 1  # the body would touch something here
@@ -25,6 +25,7 @@ TRACK = 2  # but it has been here
 HAZARD = 4  # near a cliff or a virtual wall
 DISMISSED = 8  # not worth another try
 WARY = 16  # within WARY_M of a hazard
+KNOWN = 32  # floor, by the home's map
 
 Layer = NDArray[np.uint8]
 
@@ -37,7 +38,6 @@ class Extent:
     east: int = 0
     south: int = 0
     north: int = 0
-    hazards: int = 0  # met so far
 
 
 class FloorGrid(NamedTuple):
@@ -45,8 +45,8 @@ class FloorGrid(NamedTuple):
     ground: Layer
     edged: Layer  # a bit for each of eight directions: an edge that lies that way has been followed
     trail: NDArray[np.float64]  # on its way into `edged`: rows of (x, y, the direction's bit)
-    visited: Layer  # coarse tiles, which no wipe clears
-    hazards_m: NDArray[np.float64]  # rows of (x, y), which outlast a wipe
+    visited: Layer  # coarse tiles, in any pass
+    fence_m: NDArray[np.float32]  # how much nearer than FENCE_M the nearest place is where it must not go
     extent: Extent
 
 
@@ -55,7 +55,7 @@ def new_grid() -> FloorGrid:
     ground, edged = np.zeros((2, WRAP + 1, WRAP + 1), np.uint8)
     visited = np.zeros((TILE_WRAP + 1, TILE_WRAP + 1), np.uint8)
     return FloorGrid(
-        swept, ground, edged, np.zeros((TRAIL, 3)), visited, np.zeros((MAX_HAZARDS, 2)), Extent()
+        swept, ground, edged, np.zeros((TRAIL, 3)), visited, np.zeros(ground.shape, np.float32), Extent()
     )
 
 
@@ -124,44 +124,27 @@ def mark(layer: Layer, x_m: float, y_m: float, radius_m: float, add: int, remove
 def lay_track(grid: FloorGrid, x0_m: float, y0_m: float, x1_m: float, y1_m: float) -> None:
     """The robot has moved a cell at most. Its track stays joined side to side, as a search needs."""
     i, j = cell_of(x1_m), cell_of(y1_m)
-    _keep_in_span(grid, i, j)
+    keep_in_span(grid, i, j)
     grid.ground[i & WRAP, j & WRAP] |= TRACK
     if i != cell_of(x0_m):
         grid.ground[i & WRAP, cell_of(y0_m) & WRAP] |= TRACK
 
 
 def add_hazard(grid: FloorGrid, x_m: float, y_m: float, radius_m: float) -> None:
-    at, last = grid.extent.hazards % MAX_HAZARDS, grid.hazards_m[(grid.extent.hazards - 1) % MAX_HAZARDS]
-    if grid.extent.hazards > 0 and abs(x_m - last[0]) + abs(y_m - last[1]) < FINE_M:
-        return  # or one tight spot would push all the others out
-    grid.hazards_m[at, 0], grid.hazards_m[at, 1] = x_m, y_m
-    grid.extent.hazards += 1
-    draw_hazard(grid, at, radius_m)
-
-
-def draw_hazard(grid: FloorGrid, at: int, radius_m: float) -> None:
-    x_m, y_m = float(grid.hazards_m[at, 0]), float(grid.hazards_m[at, 1])
     mark(grid.ground, x_m, y_m, radius_m, NEAR | HAZARD, 0)
     mark(grid.ground, x_m, y_m, WARY_M, WARY, 0)
 
 
-def wipe_lanes(grid: FloorGrid) -> None:
-    """Forget what was swept away from edges, where odometry had nothing to go by."""
-    np.bitwise_and(grid.swept, np.uint8(SURELY), grid.swept)
-    np.bitwise_and(grid.ground, np.uint8(NEAR | TRACK | HAZARD | WARY), grid.ground)
+def fence_room_m(grid: FloorGrid, x_m: float, y_m: float) -> float:
+    x, y = x_m / CELL_M - 0.5, y_m / CELL_M - 0.5
+    i, j = math.floor(x), math.floor(y)
+    x, y, west, east = x - i, y - j, grid.fence_m[i & WRAP], grid.fence_m[(i + 1) & WRAP]
+    south = (1.0 - x) * float(west[j & WRAP]) + x * float(east[j & WRAP])
+    north = (1.0 - x) * float(west[(j + 1) & WRAP]) + x * float(east[(j + 1) & WRAP])
+    return FENCE_M - (1.0 - y) * south - y * north
 
 
-def wipe(grid: FloorGrid, x_m: float, y_m: float) -> None:
-    """Forget all but the list of hazards."""
-    grid.swept[:] = 0
-    grid.ground[:] = 0
-    grid.edged[:] = 0
-    extent = grid.extent
-    extent.west = extent.east = cell_of(x_m)
-    extent.south = extent.north = cell_of(y_m)
-
-
-def _keep_in_span(grid: FloorGrid, i: int, j: int) -> None:
+def keep_in_span(grid: FloorGrid, i: int, j: int) -> None:
     """In a home that is larger than the map, blank the far end just before the robot's end reaches it."""
     extent, margin = grid.extent, (WRAP + 1 - SPAN_CELLS) // 2
     while i > extent.east or i < extent.west:

@@ -53,6 +53,7 @@ class Packet(IntEnum):
     BUMPS_AND_DROPS = 7
     VIRTUAL_WALL = 13
     OVERCURRENTS = 14
+    INFRARED = 17
     BUTTONS = 18
     CHARGE_MAH = 25
     CAPACITY_MAH = 26
@@ -73,6 +74,7 @@ BRUSH_OVERCURRENTS, WHEEL_OVERCURRENTS = 1 | 4, 8 | 16
 CLEAN_BUTTON, SPOT_BUTTON, DOCK_BUTTON = 1, 2, 4
 CHARGER, HOME_BASE = 1, 2
 CASTER_ROLLING = 1
+DOCK_CODE, NEAR_FIELD, GREEN_BEAM, RED_BEAM = 160, 1, 4, 8  # of packets 17, 52 and 53; 162 is a virtual wall
 
 Sensors = dict[int, int]  # by packet
 

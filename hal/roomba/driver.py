@@ -174,6 +174,7 @@ class Roomba(SerialDevice[RobotReading]):
             button=button,
             lifted=ever(Packet.BUMPS_AND_DROPS, codec.WHEEL_DROPS),
             advancing=ever(Packet.STASIS, codec.CASTER_ROLLING) if self._wheels.caster_works else None,
+            near_dock=any(_is_near_field(it[Packet.INFRARED]) for it in frames),
         )
 
     @property
@@ -251,6 +252,10 @@ def _charge(sensors: Sensors) -> float | None:
     if charge_mah > min(OVERFULL * capacity_mah or math.inf, MOST_CAPACITY_MAH):
         return 0.0
     return min(1.0, charge_mah / capacity_mah) if capacity_mah else None
+
+
+def _is_near_field(code: int) -> bool:
+    return code & ~(codec.GREEN_BEAM | codec.RED_BEAM) == codec.DOCK_CODE | codec.NEAR_FIELD
 
 
 def _runs_motors(drive: Drive) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from trundle.hal.interfaces import Sighting, Surroundings
+from trundle.sim.dock import Dock
 
 Look = Callable[[], Sighting | None]  # the marker as a camera measures it now
 
@@ -17,5 +18,11 @@ class Chassis(Protocol):
 
 
 class Located(Chassis, Protocol):
+    dock: Dock | None  # None: wherever the robot begins
+    battery_s: float | None  # of work; None: the robot's own
+
+    def sees(self, dock: Dock) -> bool:
+        """Nothing stands between."""
+
     def truth(self) -> dict[str, Any]:
         """With the true `pose`, as `x_m`, `y_m` and `heading_rad`, by which a dock's beam is emulated."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from trundle.hal.roomba import codec
 from trundle.hal.roomba.codec import FRAME_S, Mode, Op, Packet, Sensors
+from trundle.sim.dock import SeekDock
 from trundle.sim.emulators.roomba_body import RoombaBody
-from trundle.sim.emulators.roomba_cycles import wander
 
 FLASH_TEXT = b"    Flash CRC successful: 0x0 (0x0)\n\r"
 CHARGING_TEXT = b"bat:   min 12  sec 3  mV 16800  mA 1100  tenths-deg-C 290  mAH %d  state 5  \r\n"
@@ -147,7 +147,7 @@ class RoombaEmulator:
         self._enter(Mode.OFF if self.mode is Mode.OFF else Mode.PASSIVE)
         if running is None:
             self.cycle = opcode
-            self.body.homing.begin()
+            self.body.seeking = SeekDock()
 
     def _sleep(self) -> None:
         self._enter(Mode.OFF)
@@ -184,7 +184,11 @@ class RoombaEmulator:
         else:
             body.brushes = 7
             seeking = self.cycle == Op.SEEK_DOCK
-            body.steer(*(body.homing.steer(body.pose, body.blocked) if seeking else wander(body.blocked)))
+            body.steer(
+                *body.seeking.steer(
+                    body.dock, body.pose, in_sight=seeking and body.sees_dock, blocked=body.blocked
+                )
+            )
 
     def _in_danger(self) -> bool:
         """Neither a bump nor reversing straight off a ledge counts."""

@@ -5,8 +5,9 @@ import math
 from trundle.hal.interfaces import Surroundings
 from trundle.hal.roomba import codec
 from trundle.hal.roomba.codec import CLIFFS, FRAME_S, LIGHTS, Packet, Sensors
+from trundle.sim.body import Body
+from trundle.sim.dock import Dock, SeekDock, beams, in_near_field, in_reach, on_contacts
 from trundle.sim.emulators.chassis import Located
-from trundle.sim.emulators.roomba_cycles import Homing, Pose, on_contacts
 
 CAPACITY_MAH = 2696
 CHARGING_MA, AWAKE_MA, WHEELS_MA, BRUSHES_MA = 1100, 180, 300, 700
@@ -29,22 +30,32 @@ class RoombaBody:
         self.lifted = self.plugged_in = False
         self.overcurrents = 0
         self.signs_by_command = True  # as specified; some firmware may go by its ramped speed
-        self.charge_mah = 0.95 * CAPACITY_MAH
+        self.capacity_mah = (
+            round((AWAKE_MA + WHEELS_MA + BRUSHES_MA) * chassis.battery_s / 3600)
+            if chassis.battery_s
+            else CAPACITY_MAH
+        )
+        self.charge_mah = 0.95 * self.capacity_mah
         self.counts = [5818.0, 4788.0]  # they do not begin at zero
         self.current_ma = 0
         self.around = Surroundings()
-        self.pose = Pose(**chassis.truth()["pose"])
-        self.homing = Homing(self.pose)  # the dock stands where the robot begins
+        self.pose = Body(**chassis.truth()["pose"])
+        self.dock = chassis.dock or Dock(self.pose.x_m, self.pose.y_m, self.pose.heading_rad)
+        self.seeking = SeekDock()
         self._advancing = False
         self._told_mm_s = (0, 0)  # during the last frame
 
     @property
     def docked(self) -> bool:
-        return on_contacts(self.pose, self.homing.dock) and not self.lifted
+        return on_contacts(self.dock, self.pose) and not self.lifted
 
     @property
     def blocked(self) -> bool:
         return any(self.around.bumps) or any(self.around.cliffs or ()) or self.around.virtual_wall
+
+    @property
+    def sees_dock(self) -> bool:
+        return in_reach(self.dock, self.pose) and self._chassis.sees(self.dock)
 
     def halt(self) -> None:
         self.wheels_mm_s, self.brushes = (0.0, 0.0), 0
@@ -65,18 +76,26 @@ class RoombaBody:
             self.counts[wheel] += (
                 count_by_command(step, self._told_mm_s[wheel]) if self.signs_by_command else step
             )
-        before, self.pose = self.pose, Pose(**self._chassis.truth()["pose"])
-        self._advancing = min(left, right) > 0 and math.dist(before[:2], self.pose[:2]) > 0.01 * FRAME_S
+        before, self.pose = self.pose, Body(**self._chassis.truth()["pose"])
+        self._advancing = (
+            min(left, right) > 0
+            and math.hypot(before.x_m - self.pose.x_m, before.y_m - self.pose.y_m) > 0.01 * FRAME_S
+        )
         self.around = self._chassis.feel()
-        if not self.blocked:
-            self.homing.visit(self.pose)
         if may_charge and (self.docked or self.plugged_in):
             self.current_ma = CHARGING_MA
         else:
             self.current_ma = -(
                 AWAKE_MA * awake + WHEELS_MA * bool(left or right) + BRUSHES_MA * bool(self.brushes)
             )
-        self.charge_mah = min(CAPACITY_MAH, max(0.0, self.charge_mah + self.current_ma * FRAME_S / 3600))
+        self.charge_mah = min(self.capacity_mah, max(0.0, self.charge_mah + self.current_ma * FRAME_S / 3600))
+
+    def _dock_code(self) -> int:
+        if not self.sees_dock:
+            return 0
+        red, green = beams(self.dock, self.pose)
+        bits = 8 * red + 4 * green + in_near_field(self.dock, self.pose)
+        return bits and 160 + bits
 
     def sensors(self) -> Sensors:
         around = self.around
@@ -91,13 +110,13 @@ class RoombaBody:
             **dict(zip(CLIFFS, cliffs, strict=True)),
             Packet.VIRTUAL_WALL: bool(around.virtual_wall),
             Packet.OVERCURRENTS: self.overcurrents,
-            17: 162 * bool(around.virtual_wall),  # infrared code
+            **dict.fromkeys((17, 52, 53), 162 if around.virtual_wall else self._dock_code()),  # infrared
             21: 2 if self.current_ma > 0 else 4 * self.docked,  # charging, or waiting to
-            22: round(13_000 + 3_800 * self.charge_mah / CAPACITY_MAH),  # mV
+            22: round(13_000 + 3_800 * self.charge_mah / self.capacity_mah),  # mV
             23: self.current_ma,
             24: 29,  # degrees Celsius
             Packet.CHARGE_MAH: round(self.charge_mah),
-            Packet.CAPACITY_MAH: CAPACITY_MAH,
+            Packet.CAPACITY_MAH: self.capacity_mah,
             27: light[-1] // 4,  # wall signal
             **{28 + at: 0 if cliff else FLOOR_SIGNAL for at, cliff in enumerate(cliffs)},
             Packet.POWER_SOURCE: codec.HOME_BASE * self.docked | codec.CHARGER * self.plugged_in,

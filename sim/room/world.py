@@ -1,5 +1,6 @@
 """A round robot on a floor: what it bumps into, what it senses, how its odometry errs, and its true score."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from trundle.controller.robot_spec import RobotSpec, steps_in
 from trundle.controller.world.floor_grid import sweep_strip
 from trundle.hal.roomba.encoder import Encoder
 from trundle.sim.body import CLIFF_SENSORS_M, WHEEL_BASE_M, Body, move
+from trundle.sim.dock import Dock, in_near_field
 from trundle.sim.room.floor import (
     BEAM,
     CELL_M,
@@ -56,6 +58,12 @@ class Quirks:
     gyro_scale: float = 1.0
     range_m: float = RANGE_M
     signs_by_command: bool = False  # at the compiled level; an emulated Roomba does this itself
+    # What real floors add:
+    nap_x: float = 0.0  # a carpet drifts the robot this way, for each metre driven
+    nap_y: float = 0.0
+    slides: bool = False  # along what it meets, while its wheels slip
+    reflectance: float = 1.0
+    other_curve: bool = False  # of light against range
 
 
 @dataclass(slots=True)
@@ -89,6 +97,7 @@ class RoomWorld(NamedTuple):
     shades: NDArray[np.float64]
     left: Encoder
     right: Encoder
+    dock: Dock
 
 
 def new_world(floor: Floor, spec: RobotSpec, start: tuple[float, float, float], rng: Generator) -> RoomWorld:
@@ -106,27 +115,66 @@ def new_world(floor: Floor, spec: RobotSpec, start: tuple[float, float, float], 
     marks = np.full((len(MARKS), 3), math.inf)
     gains, shades = rng.uniform(0.75, 1.25, len(aims_rad)), rng.uniform(0.5, 1.3, (16, 16))
     aims = np.column_stack((np.cos(aims_rad), np.sin(aims_rad)))
-    return RoomWorld(floor, spec, body, quirks, score, dust, marks, aims, gains, shades, Encoder(), Encoder())
+    return RoomWorld(
+        floor,
+        spec,
+        body,
+        quirks,
+        score,
+        dust,
+        marks,
+        aims,
+        gains,
+        shades,
+        Encoder(),
+        Encoder(),
+        Dock(*start, False),
+    )
+
+
+def add_quirks(quirks: Quirks, rng: Generator) -> None:
+    """Each of those that real floors and robots have, one time in three."""
+    turns, carpet, dark, quirks.other_curve, quirks.slides = (rng.random(5) < 1 / 3).tolist()
+    nap = cmath.rect(0.015 * carpet, rng.uniform(0.0, math.tau))
+    quirks.nap_x, quirks.nap_y, quirks.reflectance = nap.real, nap.imag, 0.17 if dark else 1.0
+    quirks.turn_scale *= 1.0 + turns * rng.uniform(0.12, 0.17)
 
 
 def drive(world: RoomWorld, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
-    """Follow a command. The robot stops at whatever it meets, and does not slide. Returns the movement."""
+    """Follow a command. Returns the wheels' movement."""
     body = world.body
     world.score.seconds += elapsed_s
     if world.score.fell:
         return 0.0, 0.0
     x_m, y_m = body.x_m, body.y_m
     forward_m, turned_rad = move(body, speed_m_s, turn_rad_s, elapsed_s)
+    body.x_m += world.quirks.nap_x * abs(forward_m)
+    body.y_m += world.quirks.nap_y * abs(forward_m)
     after_m = distance_m(world.floor, body.x_m, body.y_m) - world.spec.radius_m
     world.score.blocked = False
     if after_m < 0.0:
         before_m = distance_m(world.floor, x_m, y_m) - world.spec.radius_m
-        if after_m < before_m:
+        if world.quirks.slides and after_m < before_m and _slide(world, -after_m):
+            world.score.blocked = forward_m > 0.0
+        elif after_m < before_m:
             share = max(0.0, before_m) / (before_m - after_m)
             body.x_m, body.y_m = x_m + share * (body.x_m - x_m), y_m + share * (body.y_m - y_m)
             world.score.blocked = forward_m > 0.0
             body.speed_m_s, forward_m = 0.0, share * forward_m
     return forward_m, turned_rad
+
+
+def _slide(world: RoomWorld, depth_m: float) -> bool:
+    """Push the body out of what it has run into. False in a corner."""
+    body, floor = world.body, world.floor
+    east = distance_m(floor, body.x_m + 0.002, body.y_m) - distance_m(floor, body.x_m - 0.002, body.y_m)
+    north = distance_m(floor, body.x_m, body.y_m + 0.002) - distance_m(floor, body.x_m, body.y_m - 0.002)
+    share = depth_m / max(0.002, length(east, north))
+    x_m, y_m = body.x_m + share * east, body.y_m + share * north
+    if distance_m(floor, x_m, y_m) < world.spec.radius_m - 0.0005:
+        return False
+    body.x_m, body.y_m = x_m, y_m
+    return True
 
 
 def keep_score(world: RoomWorld, forward_m: float, steps: float) -> None:
@@ -174,7 +222,7 @@ def touch(world: RoomWorld, feel: Feel) -> bool:
     """Set the bumpers, the cliff sensors and the virtual wall. True if a bumper has just closed."""
     body, floor, score = world.body, world.floor, world.score
     x_m, y_m = body.x_m, body.y_m
-    feel.bump_left = feel.bump_right = False
+    feel.bump_left = feel.bump_right = feel.virtual_wall = False
     if distance_m(floor, x_m, y_m) < world.spec.radius_m + BUMPER_TRAVEL_M:
         east = distance_m(floor, x_m - 0.002, y_m) - distance_m(floor, x_m + 0.002, y_m)
         north = distance_m(floor, x_m, y_m - 0.002) - distance_m(floor, x_m, y_m + 0.002)
@@ -195,6 +243,7 @@ def touch(world: RoomWorld, feel: Feel) -> bool:
             ):
                 feel.cliffs |= 1 << which
         feel.virtual_wall = kind_at(floor, x_m + 0.15 * cos, y_m + 0.15 * sin) == BEAM
+    feel.near_dock = in_near_field(world.dock, body)
     was_touching, score.touching = score.touching, feel.bump_left or feel.bump_right
     bumped = score.touching and not was_touching
     score.bumps += bumped
@@ -253,6 +302,15 @@ def _light(world: RoomWorld, which: int, cos: float, sin: float, gap_m: float, r
     shade = float(world.shades[int(x_m / SHADE_M) % 16, int(y_m / SHADE_M) % 16])
     far_m = max(gap_m, 0.02) + 0.012
     strength = 3.3 / (far_m * far_m) * min(1.0, 0.4 + 30.0 * gap_m)
-    strength *= shade * slant * float(world.gains[which])
+    if world.quirks.other_curve:
+        strength = 20_000.0 * math.sqrt(gap_m) * math.exp(-20.0 * gap_m)
+    strength *= world.quirks.reflectance * shade * slant * float(world.gains[which])
     noisy = 10.0 + strength + (3.0 + 0.02 * strength) * rng.standard_normal()
     return float(math.floor(max(0.0, min(4095.0, noisy))))
+
+
+def sees_dock(world: RoomWorld) -> bool:
+    body, dock = world.body, world.dock
+    far_m = length(dock.x_m - body.x_m, dock.y_m - body.y_m) + 1e-9
+    cos, sin = (dock.x_m - body.x_m) / far_m, (dock.y_m - body.y_m) / far_m
+    return cast(world.floor, body.x_m, body.y_m, cos, sin, 0.0, far_m) == math.inf

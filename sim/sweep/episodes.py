@@ -10,9 +10,9 @@ from trundle.controller.core.loop import TICK_S
 from trundle.controller.learning.lcrs import FORWARD, TURN_LEFT
 from trundle.controller.locate.locator import reckon
 from trundle.controller.missions.sweep.choice import lcrs_action
-from trundle.controller.missions.sweep.modes import Mode
+from trundle.controller.missions.sweep.modes import stands
 from trundle.controller.missions.sweep.sweeper import Sweeper
-from trundle.controller.missions.sweep.tick import credit_sweeping, is_stuck, is_wary, sweep_tick
+from trundle.controller.missions.sweep.tick import credit_sweeping, is_fenced, is_stuck, is_wary, sweep_tick
 from trundle.controller.reflex.brink import widen_arc
 from trundle.controller.reflex.contact import notice, retreat, safe_speed_m_s
 from trundle.controller.robot_spec import STEP_RAD
@@ -47,10 +47,10 @@ def run_floor(
     world_rng: Generator,
     rng: Generator,
 ) -> None:
-    """Sweep until the robot stops by itself, or `is_over`."""
+    """Sweep until the robot waits for its clean to be tended, or `is_over`."""
     feel, motion, contact, brink = sweeper.reflex
     while (
-        sweeper.plan.mode != Mode.DONE
+        not (stands(sweeper.plan) or sweeper.locator.notes.due)
         and not sweeper.plan.asking
         and not is_stuck(sweeper.plan, contact)
         and not is_over(world, enough, most_steps)
@@ -65,7 +65,9 @@ def run_floor(
             read_wheels(world, speed_m_s, turn_rad_s, feel)
         mode_steps[sweeper.plan.mode] += world.score.steps - before
         sense(world, sweeper.sensors, world_rng)
-        reckon(sweeper.locator, sweeper.spec, feel)
+        reckon(sweeper.locator, feel)
+        if sweeper.locator.notes.kept:
+            feel.virtual_wall |= is_fenced(sweeper.spec, sweeper.grid, sweeper.locator)
         touched = notice(contact, brink, feel, motion)
         retreating = retreat(contact, feel, motion, sweeper.spec.turn_rad_s)
         sweep_tick(sweeper, touched, retreating, rng)
@@ -97,7 +99,7 @@ def run_steps(
             world.body.heading_rad += turned_rad
         keep_score(world, forward_m, 1.0)
         count_wheels(world, forward_m, turned_rad, stride.bumped, reflex.feel, world_rng)
-        reckon(locator, spec, reflex.feel)
+        reckon(locator, reflex.feel)
         credit_sweeping(sweeper, 1e-6, math.inf)
 
 

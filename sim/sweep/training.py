@@ -7,15 +7,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from trundle.controller.learning.referee import new_referee
+from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.methods import Settings, new_sweeper, settings_of
-from trundle.controller.missions.sweep.modes import Mode
+from trundle.controller.missions.sweep.modes import is_planless
+from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.store.policy import Policy
 from trundle.sim.compiler import compiled, lower
-from trundle.sim.room.world import STEPS
-from trundle.sim.sweep.episodes import run_floor, run_steps
+from trundle.sim.room.world import STEPS, RoomWorld
+from trundle.sim.sweep.compiled_clean import CompiledClean, one_pass_memory
+from trundle.sim.sweep.episodes import run_steps
 from trundle.sim.sweep.evaluation import step_limit
 from trundle.sim.sweep.stage import Stage
 
@@ -56,14 +60,10 @@ def train(
                 sweeper.tables.learner.rule.epsilon = (
                     1 - share
                 ) * settings.epsilon + share * settings.final_epsilon
-            run: Callable[..., object] = compiled(run_floor)
-            enough, rest = math.inf, [np.zeros(len(Mode)), np.zeros((0, 3))]
-        else:
-            run, enough, rest = compiled(run_steps), LCRS_ENOUGH, []
         if episode == 0:  # compiles, and takes no step
-            run(sweeper, world, enough, 0.0, *rest, world_rng, rng)
+            _run(sweeper, world, None, 0.0, (world_rng, rng))
             began_s = time.perf_counter()
-        run(sweeper, world, enough, step_limit(world), *rest, world_rng, rng)
+        _run(sweeper, world, one_pass_memory(stage.spec()), step_limit(world), (world_rng, rng))
         steps_to_80[episode] = min(world.marks[0, STEPS], world.score.steps)
         steps += world.score.steps
         updates += int(sweeper.tables.learner.memory.updates)
@@ -74,3 +74,16 @@ def train(
     return Trained(
         dataclasses.replace(policy, updates=policy.updates + updates), steps_to_80, round(steps), seconds
     )
+
+
+def _run(
+    sweeper: Sweeper,
+    world: RoomWorld,
+    memory: Memory | None,
+    most_steps: float,
+    rngs: tuple[Generator, Generator],
+) -> None:
+    if is_planless(sweeper.plan):
+        compiled(run_steps)(sweeper, world, LCRS_ENOUGH, most_steps, *rngs)
+    else:
+        CompiledClean(sweeper, world, rngs, memory, (math.inf, most_steps)).run()

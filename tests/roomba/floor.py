@@ -18,6 +18,10 @@ class Floor:
         self.body = Body(lag_s=0.05)
         self.around = Surroundings()
         self.held = self.slippery = False
+        self.dock = self.battery_s = None
+
+    def sees(self, dock):
+        return True
 
     def move(self, speed_m_s, turn_rad_s, elapsed_s):
         if self.held or self.slippery:

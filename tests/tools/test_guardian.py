@@ -23,7 +23,6 @@ from trundle.hal.guardian_process import REPEATS
 from trundle.hal.port import SerialPort
 from trundle.hal.roomba.codec import Mode
 from trundle.hal.serial_device import SerialDevice
-from trundle.sim.emulators.roomba_cycles import Homing
 
 WORDS = b"\xff stop\n"
 FAR = "300,190"
@@ -231,7 +230,7 @@ def test_a_kill_stops_the_brushes_and_a_roomba_that_is_driving_itself(serve, pro
     served = serve('job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "roomba"\nport = "robot"\n')
     roomba = served.robot.device
     with served.lock:
-        roomba.body.homing = Homing(roomba.body.pose._replace(x_m=100.0))  # its dock is far away
+        roomba.body.dock.x_m = 100.0  # its dock is far away
     for order, busy in [("start", lambda: roomba.body.brushes), ("dock", lambda: roomba.cycle)]:
         running = processes.start("run", "robot.toml")
         wait_for_state(served.path, "idle")

@@ -12,10 +12,12 @@ import numpy as np
 from trundle.controller.core.loop import TICK_S
 from trundle.controller.core.vetting import Vetting, vet_frame
 from trundle.hal.addresses import public_name
+from trundle.hal.bno085 import BAUD, Bno085
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import STOP, Clock
 from trundle.hal.port import SerialPort
+from trundle.hal.with_gyro import SILENT_S
 from trundle.tools.bringup.findings import FAIL, OK, WARN, Finding, judge_marker, judge_pace, judge_sensors
 from trundle.tools.bringup.ports import access_problem
 from trundle.tools.config import REMOTE, Config
@@ -40,6 +42,7 @@ class _Patient:
     vet: Callable[[Any], Any]
     readings: list[Any] = field(default_factory=list)
     first_s: float | None = None
+    at_s: float = 0.0  # of its newest reading
     oldest_s: float = 0.0  # the greatest age that its newest reading reached
     error: str | None = None
 
@@ -48,13 +51,14 @@ class _Patient:
             if reading := self.device.poll(now_s):
                 reading = self.vet(reading)
                 self.readings.append(reading)
+                self.at_s = getattr(reading, "at_s", now_s)
                 self.first_s = now_s if self.first_s is None else self.first_s
             if self.name == "robot":
                 self.device.drive(STOP, now_s)
         except DeviceError as error:
             self.error = self.error or str(error)
         if self.readings:
-            self.oldest_s = max(self.oldest_s, now_s - self.readings[-1].at_s)
+            self.oldest_s = max(self.oldest_s, now_s - self.at_s)
 
 
 def examine(
@@ -118,8 +122,12 @@ def _admit(
     config: Config, make_port: PortMaker, stack: contextlib.ExitStack
 ) -> tuple[list[_Patient], list[Finding]]:
     """Each device is opened by itself, so that one failure does not hide another."""
-    both = ("camera", config.camera), ("robot", config.robot)
-    sections = {name: keys for name, keys in both if keys and keys.driver != REMOTE}
+    both = (
+        ("gyro", config.gyro if config.robot.driver != SIM else None),
+        ("camera", config.camera),
+        ("robot", config.robot),
+    )
+    sections: dict[str, Any] = {name: keys for name, keys in both if keys and keys.driver != REMOTE}
     patients: list[_Patient] = []
     refusals = []
     vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
@@ -138,13 +146,17 @@ def _admit(
                 _check_access(keys)
             if name == "robot":
                 device: Any = robot_driver(keys.driver).open_robot(keys, make_port)
+            elif name == "gyro":
+                device = Bno085(make_port(keys.port, BAUD))
             else:
                 device = camera_driver(keys.driver).open_camera(keys, make_port)
         except (BadInput, DeviceError) as error:
             refusals.append(Finding(name, FAIL, str(error)))
         else:
             stack.callback(device.close)
-            patients.insert(0, _Patient(name, device, keys.stale_s, vets[name]))
+            patients.insert(
+                0, _Patient(name, device, getattr(keys, "stale_s", SILENT_S), vets.get(name, lambda it: it))
+            )
     return patients, refusals
 
 

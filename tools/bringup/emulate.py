@@ -13,6 +13,7 @@ import numpy as np
 import tomli_w
 
 from trundle.hal.errors import BadInput
+from trundle.sim.emulators.bno085 import Bno085Emulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.simulator import Simulator
@@ -37,6 +38,8 @@ def emulators(config: Config, rig: Simulator) -> dict[str, Emulator]:
     devices = {"robot": robot_driver(config.robot.driver).emulate_robot(config.robot, rig)}
     if config.camera and not isinstance(config.camera, video.CameraKeys):
         devices["camera"] = camera_driver(config.camera.driver).emulate_camera(config.camera, rig.look)
+    if config.gyro:
+        devices["gyro"] = Bno085Emulator(rig)
     return devices
 
 
@@ -146,7 +149,7 @@ def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
 def _on_emulators(data: dict[str, Any], ready_path: Path) -> dict[str, Any]:
     # Its own image: what an emulated robot learns must not reach the real one's.
     data = data | {"flash": ready_path.with_suffix(".flash").name}
-    for section in ("robot", "camera"):
+    for section in ("robot", "camera", "gyro"):
         if "source" in data.get(section, {}):  # the real one, and any password in it, is not copied
             data[section] = data[section] | {"source": f"http://{HOST}/video"}
         elif section in data:

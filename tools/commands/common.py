@@ -9,8 +9,7 @@ import typer
 
 from trundle.tools.text import printable
 
-# A person would take the first for a measurement.
-_ONLY_FOR_PROGRAMS = ("estimated_coverage", "events", "open_work", "failure_code", "capabilities")
+_ONLY_FOR_PROGRAMS = ("events", "open_work", "failure_code", "capabilities")
 MAX_EPISODES = 10_000_000
 
 

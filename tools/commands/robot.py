@@ -11,7 +11,7 @@ from trundle.tools.commands.common import ConfigPath, For, Json, Seed, show
 from trundle.tools.commands.live import Dashboard, DashboardLan, DashboardPort, looking_on
 
 app = typer.Typer()
-COMMON_VERBS = "status, start, pause, stop, reset, dock, goto, confirm, commission or survey"
+COMMON_VERBS = "status, start, pause, stop, reset, dock, name, goto, confirm, commission or survey"
 
 
 @app.command(epilog="Example: trundle run robot.toml --goto 120,80")
@@ -25,6 +25,9 @@ def run(
         ),
     ] = None,
     start: Annotated[bool, typer.Option("--start", help="Start the job, and exit when it is done.")] = False,
+    room: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="With --start, sweep only this room. Repeatable.")
+    ] = None,
     for_s: For = None,
     virtual_time: Annotated[
         bool, typer.Option("--virtual-time", help="Run simulated devices as fast as the computer can.")
@@ -46,8 +49,10 @@ def run(
     from trundle.tools.running import run as running
 
     work = [order_from_words("goto", [point], "--goto") for point in goto or []]
+    if room and (work or not start):
+        raise BadInput("--room says what to sweep. Give it with --start, and without --goto.")
     if start and not work:  # a target starts the job by itself
-        work.append(order_from_words("start", [], "--start"))
+        work.append(order_from_words("start", room or [], "--start"))
     tape = Tape(record, record_mb * 1_000_000) if record else None
     with looking_on(dashboard, dashboard_lan, dashboard_port) as onlookers:
         ending = running.run(
@@ -63,7 +68,8 @@ def send(
     config: ConfigPath,
     verb: Annotated[str, typer.Argument(metavar="ORDER", help=f"Such as {COMMON_VERBS}.")],
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[X,Y]", help="What the order takes: goto, a pixel.")
+        list[str] | None,
+        typer.Argument(metavar="[WORD]...", help="What the order takes: goto, a pixel; start, any rooms."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from trundle.hal.errors import Unfinished
+from trundle.hal.errors import BadInput, Unfinished
 from trundle.tools.commands import groups, live
 from trundle.tools.commands.common import (
     Differences,
@@ -90,8 +90,17 @@ def evaluate(
     room: Room = None,
     stairs: Annotated[bool, typer.Option("--stairs", help="Put a stairwell in every room.")] = False,
     passes: Annotated[
-        int | None, typer.Option(min=1, max=10, metavar="N", help="Default: as the odometry needs.")
+        int | None, typer.Option(min=1, max=10, metavar="N", help="Default: as many as it takes.")
     ] = None,
+    days: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="Live in each home for this many cleans.")
+    ] = None,
+    has_plan: Annotated[
+        bool, typer.Option("--with-plan", help="With --days: import the true plan first.")
+    ] = False,
+    forgets: Annotated[
+        bool, typer.Option("--forget", help="With --days: wipe its memory every night.")
+    ] = False,
     plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the first episode.")] = None,
     trace: Trace = None,
     as_json: Json = False,
@@ -103,8 +112,14 @@ def evaluate(
     from trundle.tools.sweep import practice
 
     choices = practice.Choices(robot, odometry, plan, room, stairs, passes)
-    episodes = episodes or (2 if runtime else 30)
-    show(practice.examine(policy, choices, episodes, seed, runtime=runtime, plot=plot, trace=trace), as_json)
+    episodes = episodes or (2 if runtime else 10 if days else 30)
+    if (has_plan or forgets) and not days:
+        raise BadInput("--with-plan and --forget are about living in a home. Add --days 1, or more.")
+    life = practice.Days(days, has_plan, forgets) if days else None
+    show(
+        practice.examine(policy, choices, episodes, seed, runtime=runtime, plot=plot, trace=trace, days=life),
+        as_json,
+    )
 
 
 @groups.compare.command("sweep")

@@ -20,7 +20,8 @@ from trundle.tools.dashboard import TOKEN_VARIABLE
 from trundle.tools.dashboard.feed import Feed
 from trundle.tools.dashboard.last_order import LastOrder, new_descriptor
 from trundle.tools.dashboard.messages import Setup
-from trundle.tools.running.runner import Onlooker, Watched, Watcher
+from trundle.tools.missions import Watcher
+from trundle.tools.running.runner import Onlooker, Watched
 
 COMMAND = (sys.executable, "-P", "-m", "trundle.tools.dashboard.server")
 LOOPBACK, EVERY_ADDRESS = "127.0.0.1", "0.0.0.0"

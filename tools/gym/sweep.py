@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trundle.controller.missions.sweep import methods
-from trundle.controller.missions.sweep.modes import Mode
 from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.hal.errors import BadInput
 from trundle.sim.compiler import compiled, lower
-from trundle.sim.sweep.episodes import TRACE_STEPS, run_floor
+from trundle.sim.sweep.compiled_clean import CompiledClean, one_pass_memory
+from trundle.sim.sweep.episodes import TRACE_STEPS
 from trundle.sim.sweep.evaluation import step_limit
 from trundle.sim.sweep.stepping import answer
 from trundle.tools.gym.table_env import Step, TableEnv
@@ -51,6 +51,8 @@ class SweepEnv(TableEnv):
         self._sweeper.plan.asks = True
         self._most_steps = step_limit(self._floor_world)
         self._trace = np.zeros((round(self._most_steps / TRACE_STEPS) + 1 if self.render_mode else 0, 3))
+        limits, memory = (math.inf, self._most_steps), one_pass_memory(stage.spec())
+        self._clean = CompiledClean(self._sweeper, self._floor_world, (rng, rng), memory, limits, self._trace)
         state, _, terminated, truncated, info = self._advance()
         if terminated or truncated:
             raise BadInput("The robot had no choice to make on this floor. Give it a larger one.")
@@ -69,12 +71,10 @@ class SweepEnv(TableEnv):
         return np.array(truth_picture(self._floor_world, self._trace[: max(1, score.traced)], caption))
 
     def _advance(self) -> Step:
-        sweeper, world, rng = self._sweeper, self._floor_world, self.np_random
-        compiled(run_floor)(
-            sweeper, world, math.inf, self._most_steps, np.zeros(len(Mode)), self._trace, rng, rng
-        )
+        sweeper, world = self._sweeper, self._floor_world
+        self._clean.run()
         plan, memory, score = sweeper.plan, sweeper.tables.learner.memory, world.score
-        terminated = bool(plan.mode == Mode.DONE or score.fell)
+        terminated = bool(self._clean.done or score.fell)
         over = terminated or not plan.asking
         account = sweeper.tables.account
         reward, duration = (

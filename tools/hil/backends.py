@@ -16,7 +16,6 @@ from trundle.hal.interfaces import Camera, Clock, Robot
 from trundle.hal.port import SerialPort
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.roomba import RoombaEmulator
-from trundle.sim.emulators.roomba_cycles import Homing
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.sim.simulator import Simulator
@@ -148,5 +147,5 @@ def _film(keys: video.CameraKeys, floor: Any, rng: np.random.Generator) -> Strea
 def _emulator(config: Config, world: Simulator, section: str) -> Emulator:
     device = emulators(config, world)[section]
     if isinstance(device, RoombaEmulator):  # it would begin on its dock, and tests begin on open floor
-        device.body.homing = Homing(device.body.pose._replace(x_m=device.body.pose.x_m + 100.0))
+        device.body.dock.x_m += 100.0
     return device

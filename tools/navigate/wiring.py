@@ -45,6 +45,8 @@ class Wiring(missions.Wiring):
     emulated_example = EMULATED_EXAMPLE
 
     def config_problem(self, config: Config) -> str | None:
+        if config.gyro:
+            return "the camera gives this job its heading. Remove [gyro]."
         return None if config.camera or config.network else "the navigate job needs a [camera] section."
 
     def check_policy(self, policy: Policy) -> None:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from numpy.random import Generator
 
+from trundle.hal.bno085 import BAUD, Bno085
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import Camera, Robot
 from trundle.hal.port import SerialPort
+from trundle.hal.with_gyro import WithGyro
 from trundle.tools.config import Config
 from trundle.tools.drivers.keys import CameraSection
 from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, is_simulated, robot_driver
@@ -29,6 +31,11 @@ def open_devices(
             with _as_bad_input():
                 robot = robot_driver(config.robot.driver).open_robot(config.robot, make_port)
         stack.callback(robot.close)
+        if config.gyro and config.robot.driver != SIM:
+            with _as_bad_input():
+                gyro = Bno085(make_port(config.gyro.port, BAUD))
+            stack.callback(gyro.close)
+            robot = WithGyro(robot, gyro, config.limits.wheel_base_m)
         yield robot, camera
 
 
@@ -36,7 +43,7 @@ def require_simulated(config: Config) -> None:
     """For a run in virtual time, whose clock no real device or other process keeps."""
     if config.network:
         raise BadInput("The nodes of a network share no virtual clock. Leave out --virtual-time.")
-    for device in (config.robot, config.camera):
+    for device in (config.robot, config.camera, None if config.robot.driver == SIM else config.gyro):
         if device and not is_simulated(device.driver):
             raise BadInput(
                 f"--virtual-time takes only simulated devices, and {device.driver} may be real. "

@@ -28,12 +28,12 @@ from trundle.tools.assembly import Ending, make_controller
 from trundle.tools.config import Config
 from trundle.tools.config_file import parse_config, read_toml
 from trundle.tools.drivers.registry import is_simulated
-from trundle.tools.missions import wiring
+from trundle.tools.missions import Watcher, wiring
 from trundle.tools.recording.recorder import WRITE_EVERY_TICKS, Recorder, Tape
 from trundle.tools.running.channel import OrderQueue, claim, listen
 from trundle.tools.running.devices import open_camera, open_devices, require_simulated
 from trundle.tools.running.process import background_log, on_ending_signal, return_freed_memory
-from trundle.tools.running.runner import Onlooker, Runner, Watched, Watcher
+from trundle.tools.running.runner import Onlooker, Runner, Watched
 from trundle.tools.running.systemd import notifying
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.simulated import image_to_simulate_on, refresh_copy, site_for_run
@@ -86,6 +86,7 @@ def run(
             _keeping(controller, flash, recorder),
             _state_log(controller, fault_path, busy_only=bool(work)),
             stack.enter_context(notifying(controller)),
+            stack.enter_context(wiring(config.job).watching(config, controller.mission)),
         ]
         if virtual_time:
             watchers.append(_waiting_for_files(flash, recorder))

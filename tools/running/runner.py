@@ -8,20 +8,19 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from trundle.controller.core.controller import Controller, Inputs, Outputs
+from trundle.controller.core.controller import Controller
 from trundle.controller.core.loop import Loop
 from trundle.controller.core.orders import HALTS, Order, Refused, ShutDown
 from trundle.controller.core.states import BUSY, State
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera
 from trundle.tools.config import Config
+from trundle.tools.missions import Watcher
 from trundle.tools.running.answers import Answers
 from trundle.tools.running.channel import EVIDENCE_S, OrderQueue
 from trundle.tools.store.flash_sync import FlashSync
 
 TIME_LIMIT = "--for"
-
-Watcher = Callable[[Inputs, Outputs], None]  # called once the motors have been told; it must not block
 
 
 class Watched(NamedTuple):

@@ -14,16 +14,19 @@ from typing import Any, TextIO
 from rich.cells import set_cell_size
 
 from trundle.controller.core.controller import Inputs, Outputs
+from trundle.tools.missions import Watcher
 from trundle.tools.running.link_health import LinkHealth
-from trundle.tools.running.runner import Onlooker, Watched, Watcher
+from trundle.tools.running.runner import Onlooker, Watched
 from trundle.tools.text import printable
 
 EVERY_S = 0.25
 ERASE = "\r\x1b[K"
-COLOURS = {"running": 32, "docking": 36, "paused": 33, "booting": 33, "fault": 31}
+COLOURS = {"running": 32, "docking": 36, "charging": 36, "paused": 33, "booting": 33, "fault": 31}
 FIGURES = {
     "position_px": "at {0[0]:.0f},{0[1]:.0f}",
     "in_control": "steered by {}",
+    "activity": "{}",
+    "progress": "{:.0%} done",
     "driven_m": "{:.0f} m driven",
     "battery": "battery {:.0%}",
     "arrivals": "{} arrived",

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Iterator
 
 from trundle.controller.core.controller import Controller, Inputs, Outputs
-from trundle.tools.running.runner import Watcher
+from trundle.tools.missions import Watcher
 from trundle.tools.text import printable
 
 NOTIFY_EVERY_S = 0.25

@@ -132,7 +132,7 @@ class FlashSync:
             if self._due_s is not None:
                 self._saving = self._submit(self._save, self._lineage, job.updates, *job.snapshot())
             policy_bytes = sum(it.nbytes for it in self.policy.sections.values())
-            self._due_s = now_s + wear.save_every_s(self._save_every_s, policy_bytes)
+            self._due_s = now_s + wear.save_every_s(self._save_every_s, policy_bytes + len(self._saved_site))
 
     def _pass_judgement(self, blame: bool) -> None:
         if self._credit or blame:

@@ -50,9 +50,16 @@ def describe_image(image: Image) -> dict[str, Any]:
         "sequence": directory.sequence,
         "trial": msgspec.to_builtins(directory.active.trial),
         "fallback": fallback and {"updates": fallback.updates, "table_sha256": fallback.table_sha256()},
-        "site": directory.site,
+        "site": _brief(directory.site),
         "broken_slots": image.broken_slots,
     }
+
+
+def _brief(value: Any) -> Any:
+    """A packed map is given by its size."""
+    if isinstance(value, dict):
+        return {key: _brief(item) for key, item in value.items()}
+    return f"{len(value)} characters" if isinstance(value, str) and len(value) > 200 else value
 
 
 def damage_warning(path: Path, image: Image) -> str | None:

@@ -8,11 +8,11 @@ SITE_BURST_BYTES = 2_000_000
 USUAL_EVERY_S = 120.0
 
 
-def save_every_s(configured_s: float, policy_bytes: int) -> float:
-    """A large policy is saved less often, unless the config asks for more saves than usual."""
+def save_every_s(configured_s: float, size_bytes: int) -> float:
+    """A large policy or map is saved less often, unless the config asks for more saves than usual."""
     if configured_s < USUAL_EVERY_S:
         return configured_s
-    return max(configured_s, DAY_S * policy_bytes / POLICY_BYTES_A_DAY)
+    return max(configured_s, DAY_S * size_bytes / POLICY_BYTES_A_DAY)
 
 
 class SiteAllowance:

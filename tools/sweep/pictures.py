@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.world import floor_grid as grid
 from trundle.tools.files import write_whole
 
@@ -45,9 +44,8 @@ def truth_picture(world: "RoomWorld", poses: NDArray[np.float64], caption: str) 
     return _draw(np.select(shown, [SWEPT, MISSED, WALL, HAZARD], BLANK), poses[:, :2] / floor.CELL_M, caption)
 
 
-def draw_belief(path: Path, job: Sweep, caption: str) -> None:
+def draw_belief(path: Path, floor: dict[str, Any], caption: str) -> None:
     """The robot's own map: the last pass's floor, and the whole path."""
-    floor = job.scene()["floor"]
     ground = floor["ground"].repeat(2, axis=0).repeat(2, axis=1)
     shown = [floor["swept"] > 0, ground & grid.HAZARD > 0, ground & grid.NEAR > 0]
     track = (floor["path_m"] - floor["corner_m"]) / grid.FINE_M

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from trundle.controller.missions.sweep import methods
-from trundle.controller.missions.sweep.mission import stored_wheels
+from trundle.controller.missions.sweep.memory import stored_wheels
 from trundle.controller.robot_spec import OdometryName, RobotName
 from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.sim.room.layouts import SIDE_M
 from trundle.sim.room.world import MARKS, SECONDS
 from trundle.sim.sweep import training
-from trundle.sim.sweep.evaluation import Exam, evaluate, summarise
+from trundle.sim.sweep.evaluation import Exam, by_day, evaluate, summarise
 from trundle.sim.sweep.stage import Stage, slides_stage
 from trundle.tools import comparison
 from trundle.tools.config_file import load_config
@@ -30,6 +30,13 @@ from trundle.tools.sweep.wiring import robot_name, spec_of
 
 CURVE_POINTS = 10
 COMPARED_AT = 0.9  # of the floor
+
+
+@dataclass(frozen=True)
+class Days:
+    count: int
+    has_plan: bool
+    forgets: bool
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,7 @@ def examine(
     runtime: bool,
     plot: Path | None = None,
     trace: Path | None = None,
+    days: Days | None = None,
 ) -> dict[str, Any]:
     policy, baseline = policy_or_baseline(methods, policy_name)
     check_writable(plot)
@@ -120,7 +128,13 @@ def examine(
     policy = policy or factory_policy(f"sweep-{choices.robot}")
     with progress_bar("sweeping", episodes) as progress:
         exam = Exam(policy, stage, episodes, seed, baseline, drawn=bool(plot or trace))
-        results = evaluate(exam, runtime, progress)
+        if days:
+            stage = dataclasses.replace(stage, lives_here=True)
+            exam = dataclasses.replace(
+                exam, stage=stage, days=days.count, has_plan=days.has_plan, forgets=days.forgets
+            )
+        every_day = evaluate(exam, runtime, progress)
+    results = [it for it in every_day if it.day == exam.days]
     name, first = Path(policy_name).name if policy_name else "factory", results[0]
     if plot and first.drawing:
         about = f"{choices.robot}, {choices.odometry} odometry, {name} policy"
@@ -136,6 +150,7 @@ def examine(
         "simulated": "runtime" if runtime else "compiled",
         **about_world,
         **summarise(results),
+        **({"days": by_day(every_day)} if days else {}),
     }
 
 

@@ -1,20 +1,26 @@
 """Wires the sweep job into a run."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from msgspec import Meta
 from numpy.random import Generator
 
 from trundle.controller.learning.lcrs import is_sound
 from trundle.controller.learning.settings import Use
 from trundle.controller.missions.sweep import methods
+from trundle.controller.missions.sweep.clean import APPROACH_M
 from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.robot_spec import CRUISE_M_S, RADIUS_M, OdometryName, RobotName, RobotSpec, new_spec
 from trundle.controller.store.policy import Policy
+from trundle.controller.world.fence import MOST_CORNERS, room_m
 from trundle.hal.arduino.sensors import NEAREST_M
 from trundle.hal.errors import BadInput
+from trundle.hal.interfaces import Robot
+from trundle.sim.hal import SimRobot
 from trundle.sim.room.floor import random_start
 from trundle.sim.room.layouts import random_room
 from trundle.sim.room.world import new_world
@@ -25,9 +31,11 @@ from trundle.tools.drivers.keys import Location, Section
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
+from trundle.tools.sweep.history import keeping_history
 
 EMULATED_EXAMPLE = {"job": "sweep", "robot": {"driver": "roomba"}}
-DOCK_CLEARANCE_M = 0.55
+START_CLEARANCE_M = 0.55
+Metres = Annotated[float, Meta(ge=-24.0, le=24.0)]
 
 
 class _Keys(Section, frozen=True, kw_only=True):
@@ -39,9 +47,21 @@ class _Keys(Section, frozen=True, kw_only=True):
     speed_m_s: Annotated[float, Meta(ge=0.05, le=CRUISE_M_S)] = CRUISE_M_S
     width_m: Annotated[float, Meta(ge=0.1, le=0.5)] | None = None
     radius_m: Annotated[float, Meta(ge=0.08, le=0.25)] = RADIUS_M
+    no_go: tuple[Annotated[tuple[tuple[Metres, Metres], ...], Meta(min_length=3)], ...] = ()
     # The room of a simulated or emulated robot:
     map: Location | None = None
     room_m: Annotated[float, Meta(ge=1.2, le=30.0)] = 2.0
+    home_m2: Annotated[float, Meta(ge=12.0, le=1000.0)] | None = None
+    battery_min: Annotated[float, Meta(ge=2.0, le=1000.0)] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(map(len, self.no_go)) > MOST_CORNERS:
+            raise ValueError(f"no_go may have {MOST_CORNERS} corners in all. Draw simpler shapes")
+        for number, zone in enumerate(self.no_go, 1):
+            if room_m(zone, np.linspace(0j, APPROACH_M, 6)).min() < self.radius_m:
+                raise ValueError(
+                    f"no_go zone {number} covers the dock at 0,0, or the {APPROACH_M:g} m in front of it. Move it"
+                )
 
 
 class Wiring(missions.Wiring):
@@ -70,19 +90,44 @@ class Wiring(missions.Wiring):
 
     def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Sweep:
         use: Use = "online" if config.learning.online else "frozen"
-        return Sweep(policy, site, spec_of(config), rng, use, passes=config.job_keys.passes)
+        return Sweep(
+            policy,
+            site,
+            spec_of(config),
+            rng,
+            use,
+            passes=config.job_keys.passes,
+            zones=config.job_keys.no_go,
+        )
 
-    def emulated_rig(self, config: Config, rng: Generator) -> Simulator:
-        keys = config.job_keys
+    def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, None]:
+        """Its home is the same on every run, as a real one is."""
+        return SimRobot(self.emulated_rig(config, rng, np.random.default_rng(0))), None
+
+    def emulated_rig(self, config: Config, rng: Generator, home_rng: Generator | None = None) -> Simulator:
+        from trundle.sim.room.homes import dock_pose, random_home
+
+        keys, home_rng = config.job_keys, home_rng or rng
         if keys.map:
             from trundle.tools.sweep.plan_file import load_plan
 
             floor = load_plan(Path(keys.map)).floor
         else:
-            floor = random_room(rng, keys.room_m)
-        return Simulator(
-            rng, room=new_world(floor, spec_of(config), random_start(floor, rng, DOCK_CLEARANCE_M), rng)
-        )
+            floor = (
+                random_home(home_rng, keys.home_m2).floor
+                if keys.home_m2
+                else random_room(home_rng, keys.room_m)
+            )
+        has_dock = robot_name(config) == "roomba"
+        start = dock_pose(floor, home_rng) if has_dock else random_start(floor, home_rng, START_CLEARANCE_M)
+        world = new_world(floor, spec_of(config), start, home_rng)
+        world.dock.fitted = has_dock
+        simulator = Simulator(rng, room=world)
+        simulator.battery_s = keys.battery_min and 60 * keys.battery_min
+        return simulator
+
+    def watching(self, config: Config, mission: Any) -> contextlib.AbstractContextManager[missions.Watcher]:
+        return keeping_history(config.flash, mission)
 
     def closing_report(self, config: Config, mission: Any) -> dict[str, Any]:
         """Draw what the robot believes that it swept, beside its flash image."""
@@ -92,7 +137,7 @@ class Wiring(missions.Wiring):
         from trundle.tools.sweep.pictures import draw_belief
 
         path = config.flash.with_name(f"{config.flash.name}.png")
-        draw_belief(path, mission, f"The robot's own map: {status.driven_m:.0f} m driven")
+        draw_belief(path, mission.scene()["floor"], f"The robot's own map: {status.driven_m:.0f} m driven")
         return {"picture": str(path)}
 
 
@@ -103,7 +148,9 @@ def robot_name(config: Config) -> RobotName:
 
 def spec_of(config: Config) -> RobotSpec:
     keys, limits = config.job_keys, config.limits
-    spec = new_spec(robot_name(config), keys.odometry)
+    spec = new_spec(
+        robot_name(config), "gyro" if config.gyro and config.robot.driver == SIM else keys.odometry
+    )
     return dataclasses.replace(
         spec,
         width_m=keys.width_m or spec.width_m,

@@ -35,7 +35,6 @@ def observe_lanes(
     lane: Lane,
     locator: Locator,
     grid: FloorGrid,
-    width_m: float,
     wide_left: bool,
     tables: Tables,
 ) -> int:
@@ -45,7 +44,7 @@ def observe_lanes(
         tables.unswept_m[action] = 0.0
         if plan.fruitless < PATIENCE and not (plan.blocked and action == AHEAD):
             lay_lane(lane, locator, action)
-            tables.unswept_m[action] = gain_m(grid, lane, width_m, 0.0, PROBES)
+            tables.unswept_m[action] = gain_m(grid, lane, 0.0, PROBES)
         level = classify(tables.unswept_m[action], GAINS_M)
         state, richest = state * LEVELS + level, max(richest, level)
         allowed[action] = level > 0

@@ -8,10 +8,12 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from trundle.controller.behaviours.dock_search import DockSearch
 from trundle.controller.behaviours.go_to import new_go_to
 from trundle.controller.behaviours.lane import new_lane
 from trundle.controller.behaviours.leg import Leg
 from trundle.controller.behaviours.search import new_search
+from trundle.controller.behaviours.spin import Spin
 from trundle.controller.behaviours.stride import Stride
 from trundle.controller.behaviours.wall_follower import new_edge
 from trundle.controller.learning import lane_table, lcrs
@@ -21,7 +23,7 @@ from trundle.controller.learning.settings import Share, Use
 from trundle.controller.locate.locator import new_locator
 from trundle.controller.locate.range_sensors import new_sensors
 from trundle.controller.missions.sweep.modes import Chooser, Plan
-from trundle.controller.missions.sweep.passes import LONGEST_WANDER, Passes
+from trundle.controller.missions.sweep.passes import LONGEST_WANDER, Pass
 from trundle.controller.missions.sweep.sweeper import Behaviours, Sweeper, Tables
 from trundle.controller.reflex.brink import Brink
 from trundle.controller.reflex.contact import Contact, ReflexState
@@ -32,6 +34,7 @@ from trundle.controller.world.coverage import Coverage
 from trundle.controller.world.floor_grid import new_grid
 
 JOB = "sweep"
+GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.01, 0.045
 UNTRIED = -60.0  # below any lane's value, so that a frozen table keeps to what it knows
 Metres = Annotated[float, Meta(ge=0.05, le=2.0)]
 
@@ -108,30 +111,43 @@ def settings_of(policy: Policy) -> Settings | LcrsSettings:
     return settings
 
 
-def default_passes(spec: RobotSpec) -> int:
-    return 2 if spec.drifts else 1
+def counted_width_m(spec: RobotSpec) -> float:
+    """Lanes overlap by as much as they may stray apart."""
+    if not spec.drifts:
+        return spec.width_m
+    return max(0.5 * spec.width_m, spec.width_m - (GYRO_OVERLAP_M if spec.has_gyro else WHEELS_OVERLAP_M))
 
 
 def new_sweeper(
     policy: Policy, use: Use, spec: RobotSpec, baseline: str | None = None, passes: int | None = None
 ) -> Sweeper:
     """A sweeper at the start of a floor, which learns in the policy's own arrays."""
-    plan, counted = Plan(), Passes(passes or default_passes(spec))
+    plan, this_pass, width_m = Plan(), Pass(), counted_width_m(spec)
     if baseline:
         plan.chooser = BASELINES[baseline]
     elif isinstance(settings_of(policy), LcrsSettings):
-        plan.chooser, counted.longest = Chooser.LCRS, LONGEST_WANDER * counted.planned
+        plan.chooser, width_m = Chooser.LCRS, spec.width_m
+        this_pass.longest = LONGEST_WANDER * (passes or 1 + spec.drifts)
     return Sweeper(
         spec,
         ReflexState(Feel(), Motion(), Contact(), Brink()),
         new_sensors(spec),
         new_locator(),
         new_grid(),
-        Coverage(),
-        Behaviours(Leg(), new_lane(spec), new_edge(spec), new_go_to(spec), new_search(), Stride()),
+        Coverage(width_m),
+        Behaviours(
+            Leg(),
+            new_lane(spec, width_m),
+            new_edge(spec),
+            new_go_to(spec),
+            new_search(),
+            Stride(),
+            DockSearch(),
+            Spin(),
+        ),
         _tables(policy, use),
         plan,
-        counted,
+        this_pass,
     )
 
 

@@ -1,57 +1,83 @@
-"""The sweep mission: leave the dock, sweep until the floor is done or the battery is low, and dock."""
+"""The sweep mission: leave the dock, sweep, charge whenever it must, and end on the dock."""
 
 import dataclasses
 import math
+from collections.abc import Sequence
+from enum import StrEnum
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from trundle.controller.behaviours.dock import Docking
 from trundle.controller.behaviours.steer import steer
-from trundle.controller.behaviours.undock import undock
 from trundle.controller.command import NO_COMMAND, Command
 from trundle.controller.core.capabilities import Capability, capabilities
 from trundle.controller.core.mission import Mission, Progress, Senses
-from trundle.controller.core.orders import Order, Refused
+from trundle.controller.core.orders import Order, Refused, Start
 from trundle.controller.core.status import MissionStatus
-from trundle.controller.failure import Code, Failure
+from trundle.controller.failure import Code, Failure, GaveUp
 from trundle.controller.learning.lcrs import drop_macro
 from trundle.controller.learning.settings import Use
 from trundle.controller.locate.locator import reckon
 from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.sweep.clean import LOW_BATTERY, Clean
+from trundle.controller.missions.sweep.homing import CHARGED, MOST_HAND_OVERS, WORTH_GOING, Charge, HandOver
+from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.methods import JOB, new_sweeper
-from trundle.controller.missions.sweep.modes import Cue, Mode, fire
-from trundle.controller.missions.sweep.orders import ORDERS
-from trundle.controller.missions.sweep.passes import estimated_coverage
-from trundle.controller.missions.sweep.sweeper import Sweeper
-from trundle.controller.missions.sweep.tick import credit_sweeping, is_stuck, is_wary, sweep_tick
+from trundle.controller.missions.sweep.modes import Cue, Mode, fire, stands
+from trundle.controller.missions.sweep.orders import ORDERS, NameRoom
+from trundle.controller.missions.sweep.scene import floor_scene
+from trundle.controller.missions.sweep.tick import credit_sweeping, is_fenced, is_stuck, is_wary, sweep_tick
 from trundle.controller.reflex.contact import ReflexState
 from trundle.controller.reflex.headway import Probe
 from trundle.controller.reflex.reflex import COMMAND_TTL_S, Reflex
 from trundle.controller.robot_spec import RobotSpec
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.coverage import JUMP_M, PAINT_M
-from trundle.controller.world.floor_grid import CELL_M, add_hazard
-from trundle.controller.world.path import DrivenPath
+from trundle.controller.world.fence import Zone
+from trundle.controller.world.room_names import chosen_rooms, renamed
+from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Drive, RobotReading
 
 CONFIRM_S = 600.0
-LOW_BATTERY = 0.15
 HEMMED_IN_S = 60.0  # a robot that has felt something since is held by that, and not by its policy
 LEAST_WORK_M = 1.0  # a robot that finds nothing left after less than this is shut in, not done
-WHEEL_LIMITS = {"pull_rad_m": (-0.2, 0.2), "turn_scale": (0.8, 1.2)}  # of what is learned of the wheels
+HOMING_LIMIT_S = 1500.0
+LAST_BATTERY = 0.03
+TRAPPED = Failure(Code.STUCK, "The robot is trapped. Move it to open floor, and start again.")
+NO_DOCK = Failure(Code.DOCK, "The dock was not found. Carry the robot to it.")
+RAN_LOW = Failure(
+    Code.BATTERY, "The battery ran low before the floor was done. Start again when it has charged."
+)
+NO_CHARGE = Failure(
+    Code.BATTERY, "The battery does not charge. Check the dock's power and contacts, and start again."
+)
+
+
+class Activity(StrEnum):
+    SWEEPING = "sweeping"
+    GOING_HOME = "going home"
+    DOCKING = "docking"
+    CHARGING = "charging"
+    SAVING = "saving the map"
 
 
 class SweepStatus(MissionStatus, frozen=True):
-    estimated_coverage: float
-    swept_m2: float
-    passes: int
-    driven_m: float
+    activity: Activity | None = None
+    progress: float = 0.0
+    estimated_coverage: float = 0.0
+    swept_m2: float = 0.0
+    passes: int = 0
+    driven_m: float = 0.0
+    sweeping_s: float = 0.0
+    charges: int = 0
+    lost: bool = False
+    cleans: int = 0  # that the home's map is made from
+    rooms: list[str] = []
 
 
 class Sweep(Mission):
-    name, orders, by_touch = JOB, ORDERS, True
+    name, orders, by_touch, has_rooms = JOB, ORDERS, True, True
 
     def __init__(
         self,
@@ -62,20 +88,23 @@ class Sweep(Mission):
         use: Use = "online",
         baseline: str | None = None,
         passes: int | None = None,
+        zones: Sequence[Zone] = (),
     ) -> None:
         super().__init__(policy.copy(), site)
-        self._spec, self._rng = spec, rng
+        self._spec, self._rng, self._zones = spec, rng, zones
         self._use, self._baseline, self._passes = use, baseline, passes
+        self.memory = Memory(site, zones, passes)
+        self.sweeper = new_sweeper(self._policy, use, spec, baseline, passes)
+        self.clean: Clean | None = None  # the last one stays on show
+        self._activity: Activity | None = None
+        self._recalled = False  # it goes home on the user's order, and not to end a clean or to charge
+        self._placed = False  # the last clean's pose still holds
         self._docking: Docking | None = None
+        self._hand_over: HandOver | None = None
+        self._charge, self._hand_overs, self._homing_s = Charge(), 0, 0.0
         self._reading: RobotReading | None = None
-        self._command = NO_COMMAND
-        self._under_way = False
-        self._undocking_s: float | None = None
         self._reflex: Reflex | None = None
-        self._touched_s = -math.inf
-        self._earlier_updates = 0
-        self.sweeper = self._new_sweeper()
-        self.path = DrivenPath()
+        self._command, self._touched_s, self._earlier_updates = NO_COMMAND, -math.inf, 0
 
     def sense(self, senses: Senses) -> None:
         self._reflex = senses.reflex
@@ -83,67 +112,90 @@ class Sweep(Mission):
             return
         self._reading, sweeper = senses.robot, self.sweeper
         self._read_sensors(senses.robot)
-        if self._under_way:  # in a pause too, since it may be pushed
-            reckon(sweeper.locator, sweeper.spec, sweeper.reflex.feel)
+        if senses.robot.lifted:
+            self._lose_place()
+        # At rest too, since it may be pushed. But on the dock, any turn is a gyro's drift.
+        if self._placed and not (senses.robot.docked and self._activity in (None, Activity.CHARGING)):
+            reckon(sweeper.locator, sweeper.reflex.feel)
+            if self.memory.has_zones or self.memory.stuck:
+                sweeper.reflex.feel.virtual_wall |= is_fenced(sweeper.spec, sweeper.grid, sweeper.locator)
 
     def check(self, order: Order) -> None:
-        reading = self._reading
-        if isinstance(order, Dock):
+        reading, home = self._reading, self.memory.home
+        try:
+            if isinstance(order, NameRoom):
+                renamed(home, order.room, order.name)
+            rooms = chosen_rooms(home, order.rooms) if isinstance(order, Start) else ()
+        except BadInput as error:
+            raise Refused(str(error)) from error
+        if not (isinstance(order, Start) and reading):
             return
-        if reading and reading.wheels_m is None:
+        if self._activity and self.clean and (self._recalled or rooms not in ((), self.clean.rooms)):
+            raise Refused("The robot is busy with other work. Send stop first.")
+        if reading.wheels_m is None:
             raise Refused(
                 "Sweeping needs wheel encoders. Set counts_per_m, or have the driver report wheels_m."
             )
-        if reading and _battery_is_low(reading):
+        if _is_below(reading, LOW_BATTERY) and self._activity in (None, Activity.CHARGING):
             raise Refused(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
+        if self._zones and reading.docked is False and not (self._activity or self._knows_place):
+            raise Refused(
+                "The robot cannot tell where its no-go zones are. Put it on its dock, and start again."
+            )
 
     def accept(self, order: Order) -> None:
-        if isinstance(order, Dock):
+        if isinstance(order, NameRoom):
+            self.memory.keep_home(renamed(self.memory.home, order.room, order.name))
+        elif isinstance(order, Dock):
+            self.cancel()
             self.abandon()
-            self._docking = Docking()
-        elif not self._under_way:
-            self._begin_floor()
+            self._recalled, self._activity, self._docking = True, Activity.DOCKING, Docking()
+        elif self._activity is Activity.CHARGING:
+            self._leave_dock()
+        elif self._activity is None and isinstance(order, Start):
+            self._begin(chosen_rooms(self.memory.home, order.rooms))
 
     def step(self, senses: Senses) -> Progress:
-        if self._docking:
-            return self._docking.step(senses)
-        sweeper, reflex = self.sweeper, senses.reflex
-        if senses.robot is None:
-            return Progress(self._command, wary=is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose))
-        probe = reflex.headway.probe
-        if self._undocking_s is not None:
-            if not reflex.retreating:
-                self._undock(self._undocking_s + reflex.feel.elapsed_s)
-        elif probe and not (reflex.retreating or sweeper.reflex.contact.touched):
-            self._probe(probe)
-        else:
-            sweep_tick(sweeper, reflex.touched, reflex.retreating, self._rng)
-        self._touched_s = senses.now_s if reflex.touched else self._touched_s
-        self.path.add(sweeper.locator.pose)
-        if ending := self._ending(senses.robot, senses.now_s):
-            self.abandon()
-            self._docking = Docking(ending.failure) if ending.hand_over else None
-            return ending
-        motion = sweeper.reflex.motion
-        drive = Drive(float(motion.speed_m_s), float(motion.turn_rad_s), self._undocking_s is None)
-        self._command = Command(drive, JOB, senses.now_s + COMMAND_TTL_S)
-        wary = is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose)
-        return Progress(self._command, credit=reflex.feel.elapsed_s / CONFIRM_S, wary=wary)
+        try:
+            match self._activity:
+                case Activity.DOCKING:
+                    return self._dock(senses)
+                case Activity.CHARGING:
+                    return self._wait_for_charge(senses.reflex.reading, senses.now_s)
+                case Activity.SAVING:
+                    return self._end(None) if self.memory.has_settled() else Progress(NO_COMMAND)
+            return self._drive(senses)
+        except GaveUp as gave_up:
+            return self._end(self.fail(gave_up.failure))._replace(blame=gave_up.blame)
 
     def interrupt(self) -> None:
         self._command = NO_COMMAND
         drop_macro(self.sweeper.tables.trees, self.sweeper.tables.learner)
 
+    def cancel(self) -> None:
+        if self._activity and self._activity is not Activity.SAVING:
+            self._recalled = True
+            self.memory.keep_draft(None)
+
     def abandon(self) -> None:
+        """Unless it was cancelled, the next start goes on with it."""
         self.interrupt()
-        self._under_way, self._docking = False, None
+        while self._activity is Activity.SAVING and not self.memory.has_settled():
+            pass
+        if self.clean and self._activity and not self._recalled:
+            self._keep_draft(self.clean)
+        self._activity, self._docking, self._hand_over, self._recalled = None, None, None, False
+
+    def fail(self, failure: Failure) -> Failure:
+        if failure.code == Code.STUCK and self.clean and self._placed:
+            self.memory.keep_stuck(self.clean)
+        if failure.code in (Code.STUCK, Code.LOST):  # someone will move it
+            self._lose_place()
+        return super().fail(failure)
 
     def adopt(self, policy: Policy) -> None:
-        """The last floor's map stays on show until the next is begun."""
-        self._site, self._earlier_updates = self.snapshot()[1], self.updates
-        self._policy = policy.copy()
+        self._earlier_updates, self._policy = self.updates, policy.copy()
         self.sweeper.tables.learner.memory.updates = 0
-        self._under_way = False
 
     @property
     def updates(self) -> int:
@@ -151,59 +203,91 @@ class Sweep(Mission):
 
     def snapshot(self) -> tuple[Policy, dict[str, Any]]:
         updates = self._policy.updates + self.sweeper.tables.learner.memory.updates
-        return dataclasses.replace(self._policy.copy(), updates=updates), self._site | {
-            "wheels": self._wheels()
-        }
+        return dataclasses.replace(self._policy.copy(), updates=updates), self.memory.site
 
     def status(self) -> SweepStatus:
-        spec, _, _, locator, grid, coverage, _, _, plan, passes = self.sweeper
-        return SweepStatus(
-            round(estimated_coverage(passes, coverage, spec, grid, plan.mode == Mode.DONE), 3),
-            round(max(coverage.swept_m2, passes.largest_m2), 2),
-            passes.tries,
-            round(float(locator.belief.driven_m), 2),
+        clean, home = self.clean, self.memory.home
+        cleans, rooms = home.cleans if home else 0, self.memory.room_names
+        if clean is None:
+            return SweepStatus(self._activity, cleans=cleans, rooms=rooms)
+        tally = clean.tally
+        shares = round(tally.progress, 3), round(clean.coverage, 3)
+        work = (
+            round(clean.swept_m2, 2),
+            tally.passes,
+            round(clean.driven_m, 2),
+            round(tally.seconds, 1),
+            tally.charges,
         )
+        return SweepStatus(self._activity, *shares, *work, clean.chart.adrift, cleans, rooms)
 
     def scene(self) -> dict[str, Any]:
-        """The layers are indexed [x, y] from `corner_m`."""
-        grid, pose = self.sweeper.grid, self.sweeper.locator.pose
-        west, east = grid.extent.west - 6, grid.extent.east + 7
-        south, north = grid.extent.south - 6, grid.extent.north + 7
+        return {"floor": floor_scene(self.sweeper, self.clean)}
 
-        def cut(layer: Any, per_cell: int) -> Any:
-            columns = layer.take(np.arange(west * per_cell, east * per_cell), 0, mode="wrap")
-            return columns.take(np.arange(south * per_cell, north * per_cell), 1, mode="wrap")
+    @property
+    def _knows_place(self) -> bool:
+        return bool(self._placed and self.clean and not self.clean.chart.adrift)
 
-        floor = {
-            "corner_m": (west * CELL_M, south * CELL_M),
-            "swept": cut(grid.swept, 2),
-            "ground": cut(grid.ground, 1),
-            "path_m": self.path.points_m.copy(),
-            "pose": (float(pose.x_m), float(pose.y_m), float(pose.heading_rad)),
-            "radius_m": self._spec.radius_m,
-        }
-        return {"floor": floor}
+    def _lose_place(self) -> None:
+        self._placed = False
+        if self.memory.draft and self.memory.draft.pose:
+            self.memory.keep_draft(self.memory.draft._replace(pose=None))
 
-    def _begin_floor(self) -> None:
-        assert self._reading and self._reflex
-        has = capabilities(self._reading)
+    def _keep_draft(self, clean: Clean) -> None:
+        draft = None if clean.tally.done or clean.driven_m < LEAST_WORK_M else clean.draft()
+        self.memory.keep_draft(draft if self._placed or not draft else draft._replace(pose=None))
+        if not clean.chart.adrift:
+            self.memory.keep_wheels(self.sweeper)
+
+    def _begin(self, rooms: tuple[str, ...]) -> None:
+        reading, reflex, was = self._reading, self._reflex, self.sweeper.locator.pose
+        assert reading and reflex
+        has = capabilities(reading)
         self._spec.has_gyro, self._spec.cliff_sensors = (
             Capability.GYRO in has,
             Capability.CLIFF_SENSORS in has,
         )
-        self._retire_sweeper(self._reflex)
-        self._read_sensors(self._reading)
-        self.path, self._under_way = DrivenPath(), True
-        self._undocking_s = 0.0 if self._reading.docked else None
-
-    def _wheels(self) -> dict[str, float]:
-        return {name: float(getattr(self.sweeper.locator.belief, name)) for name in WHEEL_LIMITS}
+        pose = (was.x_m, was.y_m, was.heading_rad) if self._knows_place else None
+        updates, self._earlier_updates = (
+            self._policy.updates + self.sweeper.tables.learner.memory.updates,
+            self.updates,
+        )
+        self._policy = dataclasses.replace(self._policy, updates=updates)
+        reflex.contact.touched = False  # on the last map
+        sweeper = new_sweeper(self._policy, self._use, self._spec, self._baseline, self._passes)
+        self.sweeper = sweeper._replace(
+            reflex=ReflexState(reflex.feel, reflex.motion, reflex.contact, reflex.brink)
+        )
+        self._read_sensors(reading)
+        self.clean = self.memory.begin(self.sweeper, rooms, docked=reading.docked, pose=pose)
+        self._activity, self._placed = Activity.SWEEPING, True
 
     def _read_sensors(self, reading: RobotReading) -> None:
         around = reading.around
         self.sweeper.sensors.signals[:] = (
             (around.light or 0.0) if self._spec.light_bumpers else (around.ranges_m or math.inf)
         )
+
+    def _drive(self, senses: Senses) -> Progress:
+        clean, sweeper, reflex = self.clean, self.sweeper, senses.reflex
+        assert clean
+        if senses.robot is None:
+            return Progress(self._command, wary=is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose))
+        probe, elapsed_s = reflex.headway.probe, reflex.feel.elapsed_s
+        if probe and not (reflex.retreating or sweeper.reflex.contact.touched or stands(sweeper.plan)):
+            self._probe(probe)
+        else:
+            sweep_tick(sweeper, reflex.touched, reflex.retreating, self._rng)
+        clean.tend()
+        clean.tally.seconds += elapsed_s
+        self._touched_s = senses.now_s if reflex.touched else self._touched_s
+        if turn := self._turn_of_events(clean, senses.robot, senses.now_s, elapsed_s):
+            return turn
+        motion, brushes = sweeper.reflex.motion, clean.wants_brushes
+        drive = Drive(float(motion.speed_m_s), float(motion.turn_rad_s), brushes)
+        self._command = Command(drive, JOB, senses.now_s + COMMAND_TTL_S)
+        wary = is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose)
+        return Progress(self._command, credit=elapsed_s / CONFIRM_S, wary=wary)
 
     def _probe(self, probe: Probe) -> None:
         """Nothing has shown for a while that the robot moves. The plan is taken up afresh afterwards."""
@@ -212,51 +296,84 @@ class Sweep(Mission):
         fire(sweeper.plan, Cue.LEG_ENDED)
         steer(sweeper.reflex.motion, spec, 0.0 if probe.forward else math.pi, spec.cruise_m_s)
 
-    def _retire_sweeper(self, reflex: Reflex) -> None:
-        self._site, self._earlier_updates = self._site | {"wheels": self._wheels()}, self.updates
-        updates = self._policy.updates + self.sweeper.tables.learner.memory.updates
-        self._policy = dataclasses.replace(self._policy, updates=updates)
-        reflex.contact.touched = False  # on the last map
-        shared = ReflexState(reflex.feel, reflex.motion, reflex.contact, reflex.brink)
-        self.sweeper = self._new_sweeper()._replace(reflex=shared)
-
-    def _new_sweeper(self) -> Sweeper:
-        sweeper = new_sweeper(self._policy, self._use, self._spec, self._baseline, self._passes)
-        for name, value in stored_wheels(self._site).items() if self._spec.drifts else ():
-            setattr(sweeper.locator.belief, name, value)
-        return sweeper
-
-    def _undock(self, for_s: float) -> None:
-        """From then on it keeps clear of the dock."""
-        sweeper, raw, self._undocking_s = self.sweeper, self.sweeper.locator.raw, for_s
-        if undock(sweeper.spec, raw, for_s, sweeper.reflex.motion):
-            add_hazard(sweeper.grid, 0.0, 0.0, sweeper.spec.radius_m)
-            sweeper.behaviours.stride.heading_rad, self._undocking_s = raw.heading_rad, None
-
-    def _ending(self, reading: RobotReading, now_s: float) -> Progress | None:
-        plan = self.sweeper.plan
-        done, has_dock = plan.mode == Mode.DONE, reading.docked is not None
-        if done and self.sweeper.locator.belief.driven_m > LEAST_WORK_M:
-            return Progress(NO_COMMAND, finished=True, hand_over=has_dock)
-        if _battery_is_low(reading):
-            why = "The battery ran low before the floor was done. Start again when it has charged."
-            return Progress(NO_COMMAND, finished=True, failure=Failure(Code.BATTERY, why), hand_over=has_dock)
-        if done or is_stuck(plan, self.sweeper.reflex.contact):
-            failure = Failure(Code.STUCK, "The robot is trapped. Move it to open floor, and start again.")
-            return Progress(
-                NO_COMMAND, finished=True, failure=failure, blame=now_s - self._touched_s > HEMMED_IN_S
-            )
+    def _turn_of_events(
+        self, clean: Clean, reading: RobotReading, now_s: float, elapsed_s: float
+    ) -> Progress | None:
+        plan, done, has_dock = self.sweeper.plan, clean.tally.done, reading.docked is not None
+        if is_stuck(plan, self.sweeper.reflex.contact) or (done and clean.driven_m < LEAST_WORK_M):
+            raise GaveUp(*TRAPPED, blame=now_s - self._touched_s > HEMMED_IN_S)
+        if self._activity is Activity.GOING_HOME:
+            self._homing_s += elapsed_s
+            if self._homing_s > HOMING_LIMIT_S or _is_below(reading, LAST_BATTERY):
+                raise GaveUp(*NO_DOCK)
+            if plan.mode == Mode.BY_DOCK:
+                self.interrupt()
+                self._activity, self._hand_overs = Activity.DOCKING, self._hand_overs + 1
+                self._docking, self._hand_over = Docking(), HandOver(self.sweeper)
+                return Progress(NO_COMMAND, trigger="hand_over")
+        elif has_dock and (done or (reading.battery is not None and clean.must_charge(reading.battery))):
+            self._head_home(clean)
+        elif done:
+            return self._conclude(clean, 0.0)
+        elif _is_below(reading, LOW_BATTERY):
+            raise GaveUp(*RAN_LOW)
         return None
 
+    def _head_home(self, clean: Clean) -> None:
+        self._activity, self._hand_overs, self._homing_s = Activity.GOING_HOME, 0, 0.0
+        clean.head_home()
 
-def _battery_is_low(reading: RobotReading) -> bool:
-    return reading.battery is not None and reading.battery < LOW_BATTERY
+    def _dock(self, senses: Senses) -> Progress:
+        assert self._docking
+        clean, progress = self.clean if self._placed else None, self._docking.step(senses)
+        if clean and progress.finished and not progress.failure:
+            off_m = clean.chart.localiser.meet_dock()
+            if self._recalled:
+                return self._end(None)
+            if clean.tally.done:
+                return self._conclude(clean, off_m)
+            self._keep_draft(clean)
+            self._activity, self._charge = Activity.CHARGING, Charge()
+            return Progress(NO_COMMAND, trigger="charge", save=True)
+        if clean is None:  # it has no map to go by, so all is up to the robot
+            return progress
+        if self._hand_over is None:
+            self._head_home(clean)
+        elif progress.failure or self._hand_over.has_failed(senses.reflex.feel.elapsed_s):
+            if self._hand_overs >= MOST_HAND_OVERS:
+                raise GaveUp(*(progress.failure or NO_DOCK))
+            self._activity = Activity.GOING_HOME
+            clean.feel_for_dock()
+        else:
+            return progress
+        return Progress(NO_COMMAND, trigger="take_back")
+
+    def _wait_for_charge(self, reading: RobotReading, now_s: float) -> Progress:
+        if not reading.docked:
+            self._lose_place()
+            raise GaveUp(Code.DOCK, "The robot was taken off its dock while it charged. Start it again.")
+        stalled = self._charge.has_stalled(reading.battery or 0.0, now_s)
+        if stalled and _is_below(reading, WORTH_GOING):
+            raise GaveUp(*NO_CHARGE)
+        if _is_below(reading, CHARGED) and not stalled:
+            return Progress(NO_COMMAND, waiting=f"It goes on when it has charged to {CHARGED:.0%}.")
+        self._leave_dock()
+        return Progress(NO_COMMAND, trigger="take_back")
+
+    def _leave_dock(self) -> None:
+        assert self.clean
+        self._activity, self.clean.tally.charges = Activity.SWEEPING, self.clean.tally.charges + 1
+        self.clean.leave_dock()
+
+    def _conclude(self, clean: Clean, off_m: float) -> Progress:
+        self._activity = Activity.SAVING
+        self._placed = self.memory.conclude(clean, off_m)
+        return Progress(NO_COMMAND)
+
+    def _end(self, failure: Failure | None) -> Progress:
+        self.abandon()
+        return Progress(NO_COMMAND, finished=True, failure=failure, save=True)
 
 
-def stored_wheels(site: dict[str, Any]) -> dict[str, float]:
-    wheels = site["wheels"] if isinstance(site.get("wheels"), dict) else {}
-    return {
-        name: wheels[name]
-        for name, (low, high) in WHEEL_LIMITS.items()
-        if isinstance(wheels.get(name), float) and low <= wheels[name] <= high
-    }
+def _is_below(reading: RobotReading, share: float) -> bool:
+    return reading.battery is not None and reading.battery < share

@@ -13,8 +13,12 @@ class Mode(IntEnum):
     SEARCHING = 3  # for unswept floor, standing still
     GOING = 4
     DODGING = 5
-    RECALLING = 6  # hazards onto a wiped map
-    DONE = 7
+    REDRAWING = 6  # the grid, standing still
+    DONE = 7  # with this pass
+    UNDOCKING = 8
+    FEELING_HOME = 9  # along the walls
+    BY_DOCK = 10
+    SPINNING = 11
 
 
 class Cue(IntEnum):
@@ -25,11 +29,18 @@ class Cue(IntEnum):
     OLD_EDGE = 4
     LEG_ENDED = 5
     PASS_ENDED = 6
-    RECALLED = 7
-    FLOOR_DONE = 8
+    MAP_CHANGED = 7
+    REDRAWN = 8
+    LEAVE_DOCK = 9
+    UNDOCKED = 10
+    NO_WAY_HOME = 11
+    DOCK_REACHED = 12
+    SPIN_DUE = 13
+    SPUN = 14
 
 
 _OFF_EDGES = [Mode.DECIDING, Mode.IN_LANE, Mode.SEARCHING]
+_BY_MAP = [*_OFF_EDGES, Mode.ON_EDGE, Mode.GOING, Mode.DODGING]
 TRANSITIONS = [
     (Cue.LANE_CHOSEN, [Mode.DECIDING], Mode.IN_LANE),
     (Cue.GOAL_WANTED, [Mode.DECIDING, Mode.DODGING], Mode.SEARCHING),
@@ -37,10 +48,16 @@ TRANSITIONS = [
     (Cue.NEW_EDGE, [*_OFF_EDGES, Mode.GOING], Mode.ON_EDGE),
     (Cue.OLD_EDGE, _OFF_EDGES, Mode.DECIDING),
     (Cue.OLD_EDGE, [Mode.GOING], Mode.DODGING),
-    (Cue.LEG_ENDED, [*_OFF_EDGES, Mode.ON_EDGE, Mode.GOING, Mode.DODGING], Mode.DECIDING),
-    (Cue.PASS_ENDED, [Mode.DECIDING, Mode.SEARCHING], Mode.RECALLING),
-    (Cue.RECALLED, [Mode.RECALLING], Mode.DECIDING),
-    (Cue.FLOOR_DONE, [Mode.DECIDING, Mode.SEARCHING], Mode.DONE),
+    (Cue.LEG_ENDED, _BY_MAP, Mode.DECIDING),
+    (Cue.PASS_ENDED, [Mode.DECIDING, Mode.SEARCHING], Mode.DONE),
+    (Cue.MAP_CHANGED, list(Mode), Mode.REDRAWING),
+    (Cue.REDRAWN, [Mode.REDRAWING], Mode.DECIDING),
+    (Cue.LEAVE_DOCK, [Mode.DECIDING], Mode.UNDOCKING),
+    (Cue.UNDOCKED, [Mode.UNDOCKING], Mode.IN_LANE),
+    (Cue.SPIN_DUE, [Mode.ON_EDGE], Mode.SPINNING),
+    (Cue.SPUN, [Mode.SPINNING], Mode.ON_EDGE),
+    (Cue.NO_WAY_HOME, [*_BY_MAP, Mode.BY_DOCK], Mode.FEELING_HOME),
+    (Cue.DOCK_REACHED, [*_BY_MAP, Mode.FEELING_HOME], Mode.BY_DOCK),
 ]
 _NEXT = np.tile(np.arange(len(Mode)), (len(Cue), 1))  # a cue that the table does not list changes nothing
 for _cue, _sources, _mode in TRANSITIONS:
@@ -64,6 +81,7 @@ class Plan:
     chooser: int = Chooser.TABLE
     asks: bool = False  # waits for an outside learner to make the table's choices
     mode: int = Mode.DECIDING
+    homing: bool = False
     choice: int = 0
     asking: bool = False
     blocked: bool = False  # the last choice ended against something
@@ -78,5 +96,14 @@ def fire(plan: Plan, cue: Cue) -> None:
     plan.mode = int(_NEXT[cue.value, plan.mode])
 
 
+def is_following(plan: Plan) -> bool:
+    return plan.mode == Mode.ON_EDGE or plan.mode == Mode.DODGING or plan.mode == Mode.FEELING_HOME
+
+
+def stands(plan: Plan) -> bool:
+    """It is for `clean.py` to say what comes next."""
+    return plan.mode == Mode.DONE or plan.mode == Mode.REDRAWING or plan.mode == Mode.BY_DOCK
+
+
 def is_planless(plan: Plan) -> bool:
-    return plan.chooser == Chooser.LCRS or plan.chooser == Chooser.BOUNCE
+    return not plan.homing and (plan.chooser == Chooser.LCRS or plan.chooser == Chooser.BOUNCE)

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trundle.controller.behaviours.dock_search import DockSearch
 from trundle.controller.behaviours.go_to import GoTo
 from trundle.controller.behaviours.lane import Lane
 from trundle.controller.behaviours.leg import Leg
 from trundle.controller.behaviours.search import Search
+from trundle.controller.behaviours.spin import Spin
 from trundle.controller.behaviours.stride import Stride
 from trundle.controller.behaviours.wall_follower import Edge
 from trundle.controller.learning.lane_table import Account
@@ -18,7 +20,7 @@ from trundle.controller.learning.sarsa import Learner
 from trundle.controller.locate.locator import Locator
 from trundle.controller.locate.range_sensors import RangeSensors
 from trundle.controller.missions.sweep.modes import Plan
-from trundle.controller.missions.sweep.passes import Passes
+from trundle.controller.missions.sweep.passes import Pass
 from trundle.controller.reflex.contact import ReflexState
 from trundle.controller.robot_spec import RobotSpec
 from trundle.controller.world.coverage import Coverage
@@ -32,6 +34,8 @@ class Behaviours(NamedTuple):
     go_to: GoTo
     search: Search
     stride: Stride
+    dock_search: DockSearch
+    spin: Spin
 
 
 class Tables(NamedTuple):
@@ -53,4 +57,4 @@ class Sweeper(NamedTuple):
     behaviours: Behaviours
     tables: Tables
     plan: Plan
-    passes: Passes
+    this_pass: Pass

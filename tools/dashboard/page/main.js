@@ -6,7 +6,7 @@ import { $, listFacts, percent, write } from "./dom.js";
 import { FloorView } from "./floor.js";
 import { allowChanges, refreshPolicy } from "./policy.js";
 
-const BUSY = ["running", "paused", "docking"];
+const BUSY = ["running", "paused", "docking", "charging"];
 const LOW_BATTERY = 0.15;
 const buttons = [...document.querySelectorAll("[data-verb]")];
 const cameras = new Map();

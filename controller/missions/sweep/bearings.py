@@ -1,0 +1,35 @@
+"""Whether the robot is where it believes, on the home's map."""
+
+from collections import deque
+
+import numpy as np
+
+from trundle.controller.locate.localiser import Localiser
+from trundle.controller.raster import Patch, cells_of, grown
+from trundle.controller.world.floor_grid import CELL_M
+from trundle.controller.world.home import Home
+
+WINDOW, PROOF = 30, 0.4  # keyframes with a wall in them, and the share of the first ones that must fit
+LOST_SHARE = 0.7
+FEWEST_POINTS = 3
+
+
+class Bearings:
+    """A wall that fits the map speaks for the pose, and one in the middle of its floor against. A new room says nothing."""
+
+    def __init__(self, home: Home) -> None:
+        self.proven = self.lost = False
+        self._open = Patch(*home.floor[:2], ~grown(home.floor.cells == 0, 2))
+        self._fitted: list[bool] = []
+        self._against: deque[bool] = deque(maxlen=WINDOW)
+
+    def weigh(self, localiser: Localiser) -> None:
+        if len(localiser.scan.places) < FEWEST_POINTS:
+            return
+        if not self.proven:
+            self._fitted.append(localiser.known)
+            self.proven = sum(self._fitted) > WINDOW * PROOF
+            self.lost = len(self._fitted) - sum(self._fitted) > WINDOW * (1 - PROOF)
+        elif localiser.known or np.mean(self._open.at(cells_of(localiser.scan.places, CELL_M))) > 0.5:
+            self._against.append(not localiser.known)
+            self.lost = sum(self._against) > WINDOW * LOST_SHARE

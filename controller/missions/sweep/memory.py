@@ -1,0 +1,152 @@
+"""What a sweeper remembers between cleans, how each clean begins from that, and how it adds to it."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from trundle.controller.missions.sweep.clean import Clean, Wishes
+from trundle.controller.missions.sweep.draft import DRAFT_KEY, Draft, stored_draft
+from trundle.controller.missions.sweep.sweeper import Sweeper
+from trundle.controller.missions.sweep.tally import Tally
+from trundle.controller.world.fence import STUCK_M, Zone, zone_fence
+from trundle.controller.world.home import (
+    HOME_KEY,
+    MAX_STUCK,
+    MEMORY_CLEANS,
+    NO_ROWS,
+    ON_THE_DOCK,
+    STUCK_KEY,
+    Home,
+    PlainPose,
+    stored_home,
+    stored_stuck,
+)
+from trundle.controller.world.rooms import RoomFinder
+from trundle.controller.world.survey import driven_floor, fits_in_flash, surveyed
+
+WHEELS_KEY = "wheels"
+WHEEL_LIMITS = {"pull_rad_m": (-0.2, 0.2), "turn_scale": (0.75, 1.25)}
+DOCKED_M, PLAN_DOCK_M, RESTARTED_M = 0.04, 0.12, 0.1  # deviations of the pose that a clean begins with
+GOOD_DAY_M = 0.6  # the most that the pose may turn out to be off by on the dock, for the map to be kept
+CLEAR_OF_DOCK_M = 1.0  # a nearer place to avoid would shut the robot out
+
+
+def stored_wheels(site: dict[str, Any]) -> dict[str, float]:
+    wheels = site[WHEELS_KEY] if isinstance(site.get(WHEELS_KEY), dict) else {}
+    return {
+        name: wheels[name]
+        for name, (low, high) in WHEEL_LIMITS.items()
+        if isinstance(wheels.get(name), float) and low <= wheels[name] <= high
+    }
+
+
+class Memory:
+    def __init__(self, site: dict[str, Any], zones: Sequence[Zone] = (), passes: int | None = None) -> None:
+        self.home, self.draft, self.stuck = stored_home(site), stored_draft(site), stored_stuck(site)
+        self._site, self._passes, self._zones = site, passes, [zone_fence(it) for it in zones]
+        self.room_names = sorted(self.home.room_names()) if self.home else []
+        self._unstored = False
+        self._new: tuple[Home, RoomFinder] | None = None
+
+    @property
+    def site(self) -> dict[str, Any]:
+        if self._unstored:  # not sooner, since it takes a few milliseconds and a stop must not wait
+            self._put(DRAFT_KEY, self.draft and self.draft.store())
+            self._unstored = False
+        return self._site
+
+    @property
+    def has_zones(self) -> bool:
+        return bool(self._zones)
+
+    def begin(
+        self, sweeper: Sweeper, rooms: tuple[str, ...], *, docked: bool | None, pose: PlainPose | None
+    ) -> Clean:
+        """It goes on with an unfinished clean, unless other rooms are asked for. `pose` is given if it is known."""
+        home, draft, spec = self.home, self.draft, sweeper.spec
+        if draft is None or rooms not in ((), draft.rooms):
+            dock = (home.dock if home else ON_THE_DOCK if docked else None) if docked is not None else None
+            draft = Draft(
+                home.walls if home else NO_ROWS,
+                NO_ROWS,
+                pose if home else None,
+                dock,
+                home and home.axis_rad,
+                rooms,
+                Tally(),
+            )
+        blank = not len(draft.walls.places)
+        deviation_m = 0.0 if blank else RESTARTED_M
+        if docked and (draft.dock or blank):
+            draft = draft._replace(pose=draft.dock or ON_THE_DOCK, dock=draft.dock or ON_THE_DOCK)
+            deviation_m = 0.0 if blank else PLAN_DOCK_M if home and not home.cleans else DOCKED_M
+        elif blank or (
+            docked is None and self._zones and not draft.pose
+        ):  # its own starting spot stands for a dock
+            draft = draft._replace(pose=(0.0, 0.0, 0.0) if blank or not home else home.dock)
+        wheels = stored_wheels(self._site) if spec.drifts else {}
+        for name, value in wheels.items():
+            setattr(sweeper.locator.belief, name, value)
+        wishes = Wishes(self._passes, self._zones, [zone_fence([it[:2]], STUCK_M) for it in self.stuck])
+        clean = Clean(
+            sweeper, home, wishes, draft, deviation_m, knows_wheels=bool(wheels and home and home.cleans)
+        )
+        if docked:
+            clean.leave_dock()
+        return clean
+
+    def keep_draft(self, draft: Draft | None) -> None:
+        self.draft, self._unstored = draft, True
+
+    def keep_wheels(self, sweeper: Sweeper) -> None:
+        if sweeper.spec.drifts:
+            self._put(
+                WHEELS_KEY, {name: float(getattr(sweeper.locator.belief, name)) for name in WHEEL_LIMITS}
+            )
+
+    def keep_home(self, home: Home) -> None:
+        self.home, self.room_names = home, sorted(home.room_names())
+        self._put(HOME_KEY, home.store())
+
+    def keep_stuck(self, clean: Clean) -> None:
+        pose, dock = clean.sweeper.locator.pose, clean.chart.dock
+        here = float(pose.x_m), float(pose.y_m)
+        if not clean.chart.adrift and dock and math.dist(here, dock[:2]) > CLEAR_OF_DOCK_M:
+            self.stuck = [*self.stuck, (round(here[0], 2), round(here[1], 2), MEMORY_CLEANS)][-MAX_STUCK:]
+            self._put(STUCK_KEY, self.stuck)
+
+    def conclude(self, clean: Clean, off_m: float) -> bool:
+        """The floor is done, and the pose turned out to be off by that much. Then call `has_settled`.
+
+        True if the clean's pose holds on the home's map.
+        """
+        chart, home = clean.chart, self.home
+        self.keep_draft(None)
+        if chart.adrift or off_m > GOOD_DAY_M or (chart.bearings and not chart.bearings.proven):
+            return False
+        self.keep_wheels(clean.sweeper)
+        self.stuck = [(x, y, cleans - 1) for x, y, cleans in self.stuck if cleans > 1]
+        self._put(STUCK_KEY, self.stuck)
+        walls, track, axis_rad = chart.walls, chart.track, chart.axis_rad
+        dock = chart.dock or (home.dock if home else (0.0, 0.0, 0.0))
+        if chart.dock and not home:  # it may have begun anywhere
+            turn = cmath.rect(1.0, math.pi - dock[2])
+            walls, track = (it.moved(turn, -turn * complex(*dock[:2])) for it in (walls, track))
+            dock, axis_rad = ON_THE_DOCK, None if axis_rad is None else axis_rad + cmath.phase(turn)
+        driven = driven_floor(track.places, float(clean.sweeper.spec.width_m), home)
+        walls, floor = surveyed(home, walls, driven, whole=not clean.rooms)
+        if len(walls.places) and fits_in_flash(driven):
+            cleans, names = (home.cleans, home.names) if home else (0, {})
+            self._new = Home(walls, floor, floor, dock, axis_rad, cleans + 1, names), RoomFinder(floor)
+        return bool(home or not chart.dock)
+
+    def has_settled(self) -> bool:
+        if self._new and (rooms := self._new[1].advance()):
+            self.keep_home(self._new[0]._replace(rooms=rooms))
+            self._new = None
+        return self._new is None
+
+    def _put(self, key: str, value: Any) -> None:
+        """Into a new dict, since the old one may be on its way to flash."""
+        self._site = {name: it for name, it in (self._site | {key: value}).items() if it or name != key}

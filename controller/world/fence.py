@@ -1,0 +1,34 @@
+"""Where a sweeper must not go: no-go zones, and places where it got stuck."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trundle.controller.raster import Patch, Points, middles, patch_round
+from trundle.controller.world.floor_grid import CELL_M, FENCE_M
+
+MOST_CORNERS = 64  # of all zones together
+STUCK_M = 0.1  # the radius of a place where it got stuck
+
+Zone = Sequence[tuple[float, float]]
+
+
+def room_m(zone: Zone, points: Points) -> NDArray[np.float64]:
+    """How far each point is from the zone. Inside it, that is negative."""
+    corners, nearest_m, turned_rad = [complex(*it) for it in zone], np.full(points.shape, np.inf), 0.0
+    for start, end in zip(corners, corners[1:] + corners[:1], strict=True):
+        along = np.clip(((points - start) / (end - start or 1e-9)).real, 0.0, 1.0)
+        nearest_m = np.minimum(nearest_m, np.abs(points - start - along * (end - start)))
+        turned_rad += np.angle((end - points) * (start - points).conj())
+    return np.where(np.abs(turned_rad) > math.pi, -nearest_m, nearest_m)
+
+
+def zone_fence(zone: Zone, radius_m: float = 0.0) -> Patch:
+    """A part of the grid's `fence_m`."""
+    patch = patch_round(
+        np.array([complex(*it) for it in zone]), CELL_M, math.ceil((FENCE_M + radius_m) / CELL_M)
+    )
+    near_m = FENCE_M + radius_m - room_m(zone, middles(patch.indices(), CELL_M))
+    return patch._replace(cells=np.maximum(0.0, near_m).astype(np.float32))

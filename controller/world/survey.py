@@ -1,0 +1,49 @@
+"""Making the home's new map, from its old one and one clean."""
+
+import numpy as np
+
+from trundle.controller.locate.localiser import MAX_WALLS, SEEN
+from trundle.controller.raster import Patch, Points, cells_of, discs, grown, middles, patch_round
+from trundle.controller.world.floor_grid import CELL_M, SPAN_CELLS
+from trundle.controller.world.home import MEMORY_CLEANS, Home, Rows
+
+MARGIN_CELLS = 5
+
+
+def driven_floor(track: Points, width_m: float, home: Home | None) -> Patch:
+    """The floor that the brush has been over, on a patch that holds the home's floor too."""
+    track = track[np.maximum(np.abs(track.real), np.abs(track.imag)) < SPAN_CELLS * CELL_M]
+    corners = (
+        middles(home.floor.indices(), CELL_M)[
+            [MARGIN_CELLS, -1 - MARGIN_CELLS], [MARGIN_CELLS, -1 - MARGIN_CELLS]
+        ]
+        if home
+        else [0j]
+    )
+    patch = patch_round(np.append(track, corners), CELL_M, MARGIN_CELLS)
+    patch.put(discs(track, max(width_m / 2, 0.075), CELL_M), True)
+    gaps_closed = ~grown(~grown(patch.cells))
+    return patch._replace(cells=gaps_closed)
+
+
+def fits_in_flash(driven: Patch) -> bool:
+    return max(driven.cells.shape) <= SPAN_CELLS + 2 * MARGIN_CELLS
+
+
+def surveyed(home: Home | None, walls: Rows, driven: Patch, *, whole: bool) -> tuple[Rows, Patch]:
+    """The new walls and floor. After a clean of the `whole` home, what it did not meet is a day older."""
+    seen = walls.kinds & SEEN > 0
+    driven_through = Patch(*driven[:2], ~grown(~driven.cells)).at(cells_of(walls.places, CELL_M))
+    ages = np.where(seen, 0, walls.values + whole)
+    kept = seen | (~driven_through & (ages < MEMORY_CLEANS))
+    walls = walls._replace(kinds=walls.kinds & (SEEN - 1), values=ages).chosen(kept)
+    youngest = np.sort(
+        walls.values.argsort(kind="stable")[: MAX_WALLS * 3 // 4]
+    )  # leaves room for the next clean
+    before = home.floor.at(driven.indices()) if home else np.zeros(driven.cells.shape, np.uint8)
+    older = np.where(
+        grown(driven.cells), before // 2, before - (whole & (before > 0))
+    )  # or edges would creep
+    return walls.chosen(youngest), driven._replace(
+        cells=np.where(driven.cells, MEMORY_CLEANS, older).astype(np.uint8)
+    )
