@@ -1,4 +1,4 @@
-"""The driver of a BNO085 in its UART-RVC mode, in which it only talks: 100 frames a second, after a banner."""
+"""The driver of a BNO085 in its UART-RVC mode, in which it only talks: 100 frames a second."""
 
 import math
 import struct
@@ -25,7 +25,7 @@ class Bno085(SerialDevice[Yaw]):
 
     def _silence_message(self) -> str:
         if self._heard:
-            return f"The gyro on {self.port.name} sends no UART-RVC frames. Tie its P0 pin high and P1 low, and check the port."
+            return f"The gyro on {self.port.name} sends no UART-RVC frames. Tie its P0 pin high, and P1 low."
         return f"The gyro on {self.port.name} is silent. Check its power, and the wire from its SDA pin."
 
     def _exchange(self, received: bytes, now_s: float) -> Yaw | None:

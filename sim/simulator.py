@@ -130,7 +130,7 @@ class Simulator:
         gyro_rad = self._turned_rad if spec and spec.has_gyro else None
         advancing = self.body.speed_m_s > CASTER_M_S if spec and spec.caster else None
         battery = self.battery if self.battery_s else None
-        docked, near_dock = self.dock and self._is_docked(), self._feel.near_dock
+        docked, near_dock = self._is_docked() if self.dock else None, self._feel.near_dock
         return RobotReading(
             now_s,
             wheels_m,

@@ -139,3 +139,8 @@ def lane_outcome(
     # A wall just beyond is worth reaching, and the more so the longer the robot has gone without one.
     worth_m = lane.detour_m * min(4.0, 1.0 + (belief.driven_m - belief.aimed_m) / LOST_M)
     return Outcome.RUNNING if wall_within(grid, lane, along_m, worth_m) else Outcome.ENDED
+
+
+def aim_lane(lane: Lane, pose: Pose, direction_rad: float) -> None:
+    """From here, off the grid of lanes."""
+    lane.x_m, lane.y_m, lane.direction_rad, lane.u_turn = pose.x_m, pose.y_m, direction_rad, 0

@@ -1,4 +1,4 @@
-"""The way to the nearest unswept floor, or to one place: a breadth-first search that does a fixed amount on each tick."""
+"""The way to the nearest unswept floor, or to one place: a breadth-first search, a little on each tick."""
 
 import math
 from dataclasses import dataclass

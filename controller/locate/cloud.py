@@ -1,6 +1,6 @@
 """Particles, as moves from the joint filter's pose: a shift in x and y, and a turn.
 
-They have that filter's mean and covariance, and keep what it cannot: that the robot may be in one of several places.
+They have that filter's mean and covariance, and keep what it cannot: that there may be several places.
 """
 
 import numpy as np

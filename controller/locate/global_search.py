@@ -35,7 +35,7 @@ class GlobalSearch:
         self._fits: list[Floats] = []
 
     def advance(self) -> tuple[complex, complex] | None:
-        """At the end, if one place fits clearly best: the turn, and then the shift, that lead onto the map."""
+        """At the end, if one place fits clearly best: the turn and the shift that lead onto the map."""
         if self._undrawn:
             octant = self._undrawn.pop()
             cells = discs(self._stored[_octants(self._stored_facings) == octant], TOLERANCE_M, CELL_M)

@@ -19,7 +19,7 @@ Indices = NDArray[np.intp]
 
 
 def states_of(anchor: int) -> Indices:
-    return POSE + FIRST + 3 * anchor
+    return np.asarray(POSE + FIRST + 3 * anchor)
 
 
 class JointFilter:
@@ -36,6 +36,10 @@ class JointFilter:
     @property
     def size(self) -> int:
         return FIRST + 3 * self.anchors
+
+    @property
+    def here_m(self) -> complex:
+        return complex(self.mean[X], self.mean[Y])
 
     @property
     def poses(self) -> Floats:
@@ -62,7 +66,7 @@ class JointFilter:
         self._owed.append(shared / variance**0.5)
 
     def narrow(self, states: Indices, slopes: Floats, mean: Floats, covariance: Floats) -> None:
-        """What has these slopes is now known to be off by that mean, with that covariance. All else follows it."""
+        """What has these slopes is off by that mean, with that covariance. All else follows it."""
         shared = slopes @ self._rows(states)
         whiten = np.linalg.inv(np.linalg.cholesky(shared[:, states] @ slopes.T + 1e-7 * np.eye(len(mean))))
         spreads, ways = np.linalg.eigh(whiten @ covariance @ whiten.T)

@@ -15,12 +15,13 @@ LIGHT_AT_1_M = 2.6  # of a plain wall; it falls with the square of the range
 
 
 PEAK_LIGHT = 2900.0  # the most that a plain wall gives
-DARKEST, DARKER = 0.1, 0.8
+DARKEST, DARKER, MOST_REACH, FARTHER_PER_M, PEAK_M = 0.1, 0.8, 2.6, 0.06, 0.03
 
 
 @dataclass(slots=True)
 class Shade:
     brightness: float = 1.0  # of the walls lately, against a plain one
+    reach: float = 1.0  # some robots' signals fall off more slowly with range
 
 
 class RangeSensors(NamedTuple):
@@ -41,19 +42,25 @@ def range_m(spec: RobotSpec, sensors: RangeSensors, which: int) -> float:
     signal = float(sensors.signals[which])
     if not spec.light_bumpers:
         return signal if signal > spec.blind_m else math.inf
-    return (
-        math.sqrt(sensors.walls.brightness * LIGHT_AT_1_M / signal) if signal > FAINTEST_LIGHT else math.inf
-    )
+    if signal <= FAINTEST_LIGHT:
+        return math.inf
+    found_m = math.sqrt(sensors.walls.brightness * LIGHT_AT_1_M / signal)
+    return found_m + (sensors.walls.reach - 1.0) * max(0.0, found_m - PEAK_M)
 
 
-def calibrate(sensors: RangeSensors, bumped: bool) -> None:
-    """A bump shows that things are darker than they were taken for, and a strong signal that they are brighter."""
+def calibrate(sensors: RangeSensors, bumped: bool, along_edge_m: float) -> None:
+    """Walls are nearer than they seem after a bump, and farther after a strong signal or a clear edge."""
     walls = sensors.walls
-    if bumped:
-        walls.brightness = max(DARKEST, DARKER * walls.brightness)
-    if walls.brightness < 1.0:
+    walls.reach = min(MOST_REACH, walls.reach * (1.0 + FARTHER_PER_M * along_edge_m))
+    if bumped or walls.brightness < 1.0:
+        strongest, seen = 0.0, 0
         for which in range(len(sensors.signals)):
-            walls.brightness = max(walls.brightness, min(1.0, float(sensors.signals[which]) / PEAK_LIGHT))
+            signal = float(sensors.signals[which])
+            strongest, seen = max(strongest, signal), seen + (signal > FAINTEST_LIGHT)
+        if bumped and seen > 1:  # a chair's leg may lie between the sensors, and says nothing
+            walls.brightness = max(DARKEST, DARKER * walls.brightness)
+            walls.reach = max(1.0, DARKER * walls.reach)
+        walls.brightness = max(walls.brightness, min(1.0, strongest / PEAK_LIGHT))
 
 
 def side_sensor(sensors: RangeSensors, side: int) -> int:

@@ -75,4 +75,4 @@ def _cells(points: Points, margin: int) -> np.typing.NDArray[np.intp]:
     xy = np.minimum(np.maximum(points.view(float) / CELL_M + _SIDE / 2, margin), _SIDE - 1 - margin).astype(
         np.intp
     )
-    return xy[..., ::2] * _SIDE + xy[..., 1::2]
+    return np.asarray(xy[..., ::2] * _SIDE + xy[..., 1::2])

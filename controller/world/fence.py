@@ -17,7 +17,11 @@ Zone = Sequence[tuple[float, float]]
 
 def room_m(zone: Zone, points: Points) -> NDArray[np.float64]:
     """How far each point is from the zone. Inside it, that is negative."""
-    corners, nearest_m, turned_rad = [complex(*it) for it in zone], np.full(points.shape, np.inf), 0.0
+    corners, nearest_m, turned_rad = (
+        [complex(*it) for it in zone],
+        np.full(points.shape, np.inf),
+        np.zeros(points.shape),
+    )
     for start, end in zip(corners, corners[1:] + corners[:1], strict=True):
         along = np.clip(((points - start) / (end - start or 1e-9)).real, 0.0, 1.0)
         nearest_m = np.minimum(nearest_m, np.abs(points - start - along * (end - start)))

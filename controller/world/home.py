@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from trundle.controller.locate.localiser import MAX_TRACK, MAX_WALLS
+from trundle.controller.locate.wall_map import MAX_TRACK, MAX_WALLS
 from trundle.controller.raster import Patch, Points, cells_of
 from trundle.controller.world.floor_grid import CELL_M, SPAN_CELLS
 

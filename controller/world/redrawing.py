@@ -51,7 +51,7 @@ class Redrawing:
         width_m: float,
         axis_rad: float,
     ) -> None:
-        """Only these `rooms` are to be swept, if any are given. A row of the track is painted if it has a value."""
+        """Only these `rooms` are swept, if any are given. A row of the track is painted if it has a value."""
         self._grid, self._spec, self._home, self._rooms = grid, spec, home, rooms
         self._track, self._width_m, self._axis_rad = track, width_m, axis_rad
         self._fences, self._wiped = list(fences), False
@@ -96,7 +96,7 @@ class Redrawing:
         _ink(grid.swept, _cells(fence, fence.cells > FENCE_M), UNWANTED)
 
     def _draw_walls(self, walls: Rows) -> None:
-        """Each clean finds its own edges, since furniture moves. Stairs do not, and other rooms are only crossed."""
+        """A clean finds its own edges, since furniture moves. Stairs stay, and other rooms are crossed."""
         self._draw_hazards(walls.places[walls.kinds == CLIFF])
         if self._rooms:
             x, y = cells_of(walls.places - self._spec.radius_m * walls.arrows, FINE_M)

@@ -58,7 +58,7 @@ class RoomFinder:
         self._sizes[into] += self._sizes[basin]
 
     def _join(self, cell: int) -> None:
-        high, depths, basins = self._depths.shape[1], self._depths.ravel(), self._basins
+        high, depths, basins = len(self._depths[0]), self._depths.ravel(), self._basins
         depth = int(depths[cell])
         beside = sorted(
             (-int(depths[it]), self._root(int(basins[it])))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trundle.controller.locate.localiser import MAX_WALLS, SEEN
+from trundle.controller.locate.wall_map import MAX_WALLS, SEEN
 from trundle.controller.raster import Patch, Points, cells_of, discs, grown, middles, patch_round
 from trundle.controller.world.floor_grid import CELL_M, SPAN_CELLS
 from trundle.controller.world.home import MEMORY_CLEANS, Home, Rows
@@ -27,7 +27,7 @@ def driven_floor(track: Points, width_m: float, home: Home | None) -> Patch:
 
 
 def fits_in_flash(driven: Patch) -> bool:
-    return max(driven.cells.shape) <= SPAN_CELLS + 2 * MARGIN_CELLS
+    return int(max(driven.cells.shape)) <= SPAN_CELLS + 2 * MARGIN_CELLS
 
 
 def surveyed(home: Home | None, walls: Rows, driven: Patch, *, whole: bool) -> tuple[Rows, Patch]:
@@ -36,7 +36,7 @@ def surveyed(home: Home | None, walls: Rows, driven: Patch, *, whole: bool) -> t
     driven_through = Patch(*driven[:2], ~grown(~driven.cells)).at(cells_of(walls.places, CELL_M))
     ages = np.where(seen, 0, walls.values + whole)
     kept = seen | (~driven_through & (ages < MEMORY_CLEANS))
-    walls = walls._replace(kinds=walls.kinds & (SEEN - 1), values=ages).chosen(kept)
+    walls = walls._replace(kinds=walls.kinds & np.uint8(SEEN - 1), values=ages).chosen(kept)
     youngest = np.sort(
         walls.values.argsort(kind="stable")[: MAX_WALLS * 3 // 4]
     )  # leaves room for the next clean

@@ -54,12 +54,9 @@ def train(
             floor = stage.draw_floor(world_rng)
         world = lower(stage.world(floor, world_rng, policy))
         sweeper = lower(new_sweeper(policy, "online" if online else "train", stage.spec(), passes=1))
-        if isinstance(settings, Settings):
-            if not online:
-                share = episode / episodes
-                sweeper.tables.learner.rule.epsilon = (
-                    1 - share
-                ) * settings.epsilon + share * settings.final_epsilon
+        if isinstance(settings, Settings) and not online:
+            rule, share = sweeper.tables.learner.rule, episode / episodes
+            rule.epsilon = (1 - share) * settings.epsilon + share * settings.final_epsilon
         if episode == 0:  # compiles, and takes no step
             _run(sweeper, world, None, 0.0, (world_rng, rng))
             began_s = time.perf_counter()

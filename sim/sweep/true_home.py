@@ -6,8 +6,8 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from trundle.controller.locate.localiser import MARK_M, MAX_WALLS
 from trundle.controller.locate.locator import WALL
+from trundle.controller.locate.wall_map import MARK_M, MAX_WALLS
 from trundle.controller.raster import Points, cells_of, middles, patch_round
 from trundle.controller.world import floor_grid
 from trundle.controller.world.home import MEMORY_CLEANS, ON_THE_DOCK, Home, PlainPose, Rows

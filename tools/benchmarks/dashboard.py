@@ -24,10 +24,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trundle.controller.locate.pose import Pose
+from trundle.controller.locate.wall_map import MAX_TRACK
 from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.world.floor_grid import cell_of
-from trundle.controller.world.path import MAX_POINTS
 from trundle.sim.network.building import Building
 from trundle.sim.network.installation import Installation
 from trundle.tools.benchmarks import Figures, cpu_s, spread
@@ -82,8 +81,9 @@ def _mapped(side_m: int) -> Sweep:
     grid = job.sweeper.grid
     grid.extent.east = grid.extent.north = cell_of(side_m)
     grid.swept[:] = rng.random(grid.swept.shape) < 0.9
-    for x_m, y_m in rng.uniform(0, side_m, (MAX_POINTS - 1, 2)):
-        job.path.add(Pose(x_m, y_m))
+    job.clean = job.memory.begin(job.sweeper, (), docked=None, pose=None)
+    localiser, path_m = job.clean.chart.localiser, rng.uniform(0, side_m, 2 * MAX_TRACK).view(complex)
+    localiser.map.track.add(localiser.filter.poses, 0, path_m, 0 * path_m, 0, 0.0)
     return job
 
 

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from trundle.controller.locate.camera.view import clearance_px
-from trundle.controller.missions.sweep.mission import LOW_BATTERY
+from trundle.controller.missions.sweep.clean import LOW_BATTERY
 from trundle.controller.reflex.stuck_sensors import cliff_sensor_names
 from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import Frame, RobotReading

@@ -81,7 +81,8 @@ def _write(flash: Path, record: Record, floor: dict[str, Any]) -> None:
                 old.with_suffix(".png").unlink(missing_ok=True)
                 old.unlink()
         path = folder / f"{int(earlier[-1].stem) + 1 if earlier else 1:08}.json"
-        about = f"{record.ended[:16]}, {record.outcome}: {record.swept_m2:.0f} m2 in {record.seconds / 60:.0f} min"
+        about = f"{record.ended[:16]}, {record.outcome}: {record.swept_m2:.0f} m2 in "
+        about += f"{record.seconds / 60:.0f} minutes"
         draw_belief(path.with_suffix(".png"), floor, about)
         write_whole(path, msgspec.json.encode(record))
     except BadInput as error:

@@ -51,7 +51,7 @@ def import_plan(plan_path: Path, image: Path, dock: str, robot: RobotName) -> di
 
     if beyond_m(at_m) > ROUGH_M:
         raise BadInput(
-            f"--dock {dock} is not on the floor of {plan_path}. Give the docked robot's middle, in the plan's metres."
+            f"--dock {dock} is not on the floor of {plan_path}. Give the docked robot's middle, in metres."
         )
     if not any(beyond_m(at_m + 2 * RADIUS_M * way) == 0.0 for way in (out, -out)):
         raise BadInput(f"--dock {dock} leads into a wall. Give the direction out of the dock, in degrees.")

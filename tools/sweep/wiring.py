@@ -58,9 +58,9 @@ class _Keys(Section, frozen=True, kw_only=True):
         if sum(map(len, self.no_go)) > MOST_CORNERS:
             raise ValueError(f"no_go may have {MOST_CORNERS} corners in all. Draw simpler shapes")
         for number, zone in enumerate(self.no_go, 1):
-            if room_m(zone, np.linspace(0j, APPROACH_M, 6)).min() < self.radius_m:
+            if room_m(zone, np.linspace(0, APPROACH_M, 6).astype(complex)).min() < self.radius_m:
                 raise ValueError(
-                    f"no_go zone {number} covers the dock at 0,0, or the {APPROACH_M:g} m in front of it. Move it"
+                    f"no_go zone {number} covers the dock at 0,0, or the floor in front of it. Move it"
                 )
 
 

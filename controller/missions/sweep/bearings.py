@@ -15,7 +15,7 @@ FEWEST_POINTS = 3
 
 
 class Bearings:
-    """A wall that fits the map speaks for the pose, and one in the middle of its floor against. A new room says nothing."""
+    """A wall that fits speaks for the pose, and one on the map's open floor against it."""
 
     def __init__(self, home: Home) -> None:
         self.proven = self.lost = False
@@ -24,12 +24,13 @@ class Bearings:
         self._against: deque[bool] = deque(maxlen=WINDOW)
 
     def weigh(self, localiser: Localiser) -> None:
-        if len(localiser.scan.places) < FEWEST_POINTS:
+        places = localiser.keyframe.placed(localiser.keyframe.points)
+        if len(places) < FEWEST_POINTS:
             return
         if not self.proven:
-            self._fitted.append(localiser.known)
+            self._fitted.append(localiser.matching.known)
             self.proven = sum(self._fitted) > WINDOW * PROOF
             self.lost = len(self._fitted) - sum(self._fitted) > WINDOW * (1 - PROOF)
-        elif localiser.known or np.mean(self._open.at(cells_of(localiser.scan.places, CELL_M))) > 0.5:
-            self._against.append(not localiser.known)
+        elif localiser.matching.known or np.mean(self._open.at(cells_of(places, CELL_M))) > 0.5:
+            self._against.append(not localiser.matching.known)
             self.lost = sum(self._against) > WINDOW * LOST_SHARE

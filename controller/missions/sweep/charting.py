@@ -7,16 +7,18 @@ import numpy as np
 
 from trundle.controller.locate.global_search import GlobalSearch
 from trundle.controller.locate.joint_filter import AXIS, DOCK, FRAME
-from trundle.controller.locate.localiser import STORED, Localiser
-from trundle.controller.locate.locator import TRACK_M, Locator
+from trundle.controller.locate.localiser import Localiser
+from trundle.controller.locate.locator import CLIFF, TRACK_M, Locator
+from trundle.controller.locate.matching import STORED
 from trundle.controller.missions.sweep.bearings import Bearings
 from trundle.controller.missions.sweep.draft import Draft
+from trundle.controller.raster import Points
 from trundle.controller.robot_spec import RobotSpec
 from trundle.controller.world.home import NO_ROWS, Home, PlainPose, Rows
 
 MAP_M, LEAST_MAP_M = 0.04, 0.015  # the doubt of a stored wall after one clean, and after many
 SEARCH_FROM, SEARCH_EVERY, SEARCH_WITH = 90, 40, 220  # wall marks
-FIRST_LAP, SUSPECT_M = 150, 25.0
+LAP_M, CLOSED_M, SUSPECT_M, UNCLOSED_KEYFRAMES = 8.0, 0.2, 25.0, 200
 FOUND_M, DOCK_M, MOVED_DOCK_M = 0.15, 0.05, 0.5
 MOVED_M = 0.12  # of any anchor, after which the grid is out of date
 
@@ -37,8 +39,10 @@ class Charting:
         self.adrift = False  # lost, and on a map of its own
         self.bearings: Bearings | None = None
         self._search: GlobalSearch | None = None
-        self._searched = self._trusted = self._suspect = 0  # counts of wall marks
+        self._searched = self._trusted = self._suspect = self._off_edge = 0  # counts of wall marks
         self._has_been_proven = False
+        self._was_on_edge, self._edge_from_m = False, 0.0
+        self.lap_m2 = 0.0  # inside its first lap of the walls, if that came back to where it began
         self._before = draft  # the map that it was lost on
         self._ages = NO_ROWS.values
         self._drawn = np.zeros((0, 3))  # the anchors' poses when the grid was drawn
@@ -49,13 +53,13 @@ class Charting:
 
     @property
     def walls(self) -> Rows:
-        marks = self.localiser.walls
+        marks = self.localiser.map.walls
         ages = np.pad(self._ages, (0, marks.count - len(self._ages)))
         return Rows(*marks.where(self.localiser.filter.poses), marks.kinds[: marks.count].copy(), ages)
 
     @property
     def track(self) -> Rows:
-        marks = self.localiser.track
+        marks = self.localiser.map.track
         return Rows(
             *marks.where(self.localiser.filter.poses),
             marks.kinds[: marks.count].copy(),
@@ -69,7 +73,7 @@ class Charting:
     @property
     def axis_rad(self) -> float | None:
         belief = self._locator.belief
-        if self.localiser.knows_axis and self._spec.drifts:
+        if self.localiser.squaring.knows_axis and self._spec.drifts:
             return float(self.localiser.filter.mean[AXIS])
         return float(belief.axis_rad) if belief.axis_m else None
 
@@ -86,7 +90,25 @@ class Charting:
     def has_moved(self) -> bool:
         poses = self.localiser.filter.poses
         self._drawn = np.concatenate((self._drawn, poses[len(self._drawn) :]))
-        return bool(np.abs(poses - self._drawn)[DOCK + 1 :, :2].max(initial=0.0) > MOVED_M)
+        moved_m = np.abs(poses - self._drawn)[DOCK + 1 :, :2].max(initial=0.0)
+        return bool(moved_m > MOVED_M) and not self.localiser.map.track.full
+
+    def forget_track(self) -> None:
+        self.localiser.map.track.count = 0
+
+    def square_lanes(self) -> None:
+        """Not among lanes that are under way, which would no longer meet."""
+        if self.axis_rad is not None:
+            self._locator.belief.axis_rad = self.axis_rad
+
+    def way_to_a_wall_rad(self) -> float | None:
+        """The nearest that is more than a chair's leg."""
+        walls, pose = self.walls, self._locator.pose
+        offsets = walls.places - complex(pose.x_m, pose.y_m)
+        offsets = offsets[(walls.kinds & CLIFF == 0) & ((offsets * walls.arrows.conj()).real > 0)]
+        nearest = offsets[np.abs(offsets).argsort()[:60]]
+        long = nearest[(np.abs(nearest[:, None] - nearest) < 0.4).sum(axis=1) >= 8]
+        return cmath.phase(long[0]) if len(long) else None
 
     def note_drawn(self) -> None:
         self._drawn = self.localiser.filter.poses.copy()
@@ -95,13 +117,19 @@ class Charting:
         """Called after each keyframe."""
         if self.bearings:
             self.bearings.weigh(self.localiser)
-        marks, driven_m = self.localiser.walls, self._locator.belief.driven_m
+        marks, driven_m = self.localiser.map.walls, self._locator.belief.driven_m
         made_m = marks.values[: marks.count]
-        if not (self._trusted or self.adrift or on_edge) and marks.count > FIRST_LAP:
-            made_m[:], self._trusted = STORED, marks.count  # the walls that it began with are the surest
+        if self._was_on_edge and not on_edge and driven_m > self._edge_from_m + LAP_M:
+            lap = self.track.places[-round((driven_m - self._edge_from_m) / TRACK_M) :]
+            self.lap_m2 = self.lap_m2 or _area_m2(lap)
+        self._was_on_edge, self._edge_from_m = on_edge, self._edge_from_m if on_edge else driven_m
+        self._off_edge += not on_edge
+        closed = self.lap_m2 and self.localiser.matching.fitted and self.localiser.local_doubt_m < CLOSED_M
+        if (closed or self._off_edge > UNCLOSED_KEYFRAMES) and not (self._trusted or self.adrift):
+            made_m[:], self._trusted = STORED, marks.count  # from now on, it finds its way by these first
         # Many new walls at once may be old ones, seen from the wrong place.
         first = marks.count - min(
-            SEARCH_WITH, np.count_nonzero(made_m > (-1.0 if self.adrift else driven_m - SUSPECT_M))
+            SEARCH_WITH, int(np.count_nonzero(made_m > (-1.0 if self.adrift else driven_m - SUSPECT_M)))
         )
         if not self.searching and marks.count >= max(first + SEARCH_FROM, self._searched + SEARCH_EVERY):
             known = self._before.walls if self.adrift else self.walls.chosen(slice(self._trusted))
@@ -115,8 +143,7 @@ class Charting:
 
     def start_afresh(self) -> None:
         """If nothing has fitted since the robot left its dock, it is the dock that has moved."""
-        assert self.home and self.bearings
-        proven = self.bearings.proven or self._has_been_proven
+        proven = self._is_proven
         before = self.draft()._replace(walls=self._before.walls) if proven else self._before
         self._cast_off(before, None if proven else self.dock)
 
@@ -134,12 +161,16 @@ class Charting:
         if self.adrift:
             sure, suspect, dock = before.track, track, _moved(dock, *found) if dock else before.dock
         else:
+            first_m, (turn, shift_m) = self.walls.places[self._suspect], found
+            near = abs(turn * first_m + shift_m - first_m) < (1.0 if self._spec.has_gyro else 2.0)
+            if self._is_proven and not (near and (abs(turn - 1) < 0.15 or not self._spec.has_gyro)):
+                return False  # it cannot have strayed so far: two parts of the home are alike
             rows = round(
-                (self._locator.belief.driven_m - self.localiser.walls.values[self._suspect]) / TRACK_M
+                (self._locator.belief.driven_m - self.localiser.map.walls.values[self._suspect]) / TRACK_M
             )
             sure, suspect = track.chosen(slice(-rows)), track.chosen(slice(-rows, None))
             before = self.draft()._replace(walls=self.walls.chosen(slice(self._suspect)))
-            if self.bearings and not self.bearings.proven and dock and not self._has_been_proven:
+            if dock and not self._is_proven:
                 sure, suspect, dock = NO_ROWS, track, _moved(dock, *found)  # it is the dock that has moved
                 before = before._replace(walls=self._before.walls)
         track = Rows(*map(np.concatenate, zip(sure, suspect.moved(*found), strict=True)))
@@ -147,6 +178,10 @@ class Charting:
         self._begin(before._replace(track=track, pose=here, dock=dock), FOUND_M, dock_m)
         self._has_been_proven = True
         return True
+
+    @property
+    def _is_proven(self) -> bool:
+        return self._has_been_proven or not self.bearings or self.bearings.proven
 
     def _cast_off(self, before: Draft, dock: PlainPose | None) -> None:
         pose = self._locator.pose
@@ -167,18 +202,24 @@ class Charting:
         map_m = max(LEAST_MAP_M, MAP_M / math.sqrt(max(1, home.cleans if home else 1)))
         walls, track = draft.walls, draft.track
         self._ages = walls.values[
-            localiser.load(walls.places, walls.arrows / np.abs(walls.arrows), walls.kinds, map_m)
+            localiser.map.load(walls.places, walls.arrows / np.abs(walls.arrows), walls.kinds, map_m)
         ]
-        localiser.track.add(localiser.filter.poses, FRAME, *track)
+        localiser.map.track.add(localiser.filter.poses, FRAME, *track)
         if draft.dock:
-            localiser.mark_dock(np.array(draft.dock), dock_m or deviation_m)
+            localiser.place_dock(np.array(draft.dock), dock_m or deviation_m)
         if draft.axis_rad is not None:
-            localiser.set_axis(draft.axis_rad, map_m)
+            localiser.squaring.set_axis(draft.axis_rad, map_m)
+            belief.axis_rad, belief.axis_m = draft.axis_rad, math.inf
         localiser.doubt_pose(deviation_m, min(0.1, 2 * deviation_m))
         self._knows_wheels = True
         self._before, self.adrift, self._search, self.bearings = draft, False, None, home and Bearings(home)
-        self._searched = self._trusted = localiser.walls.count
+        self._searched = self._trusted = localiser.map.walls.count
         self.note_drawn()
+
+
+def _area_m2(track: Points) -> float:
+    closed = abs(track[-1] - track[0]) < 2.0
+    return max(0.0, float((track.conj() * np.roll(track, -1)).imag.sum()) / 2) if closed else 0.0
 
 
 def _plain(pose: np.typing.NDArray[np.float64]) -> PlainPose:

@@ -5,8 +5,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from trundle.controller.missions.sweep.clean import Clean, Wishes
+from trundle.controller.missions.sweep.charting import Charting
+from trundle.controller.missions.sweep.clean import Clean
 from trundle.controller.missions.sweep.draft import DRAFT_KEY, Draft, stored_draft
+from trundle.controller.missions.sweep.scope import Scope
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.sweep.tally import Tally
 from trundle.controller.world.fence import STUCK_M, Zone, zone_fence
@@ -25,7 +27,7 @@ from trundle.controller.world.home import (
 from trundle.controller.world.rooms import RoomFinder
 from trundle.controller.world.survey import driven_floor, fits_in_flash, surveyed
 
-WHEELS_KEY = "wheels"
+WHEELS_KEY, SPUN_KEY = "wheels", "wheels_measured"  # 0.2.0 kept wheels that it had never measured
 WHEEL_LIMITS = {"pull_rad_m": (-0.2, 0.2), "turn_scale": (0.75, 1.25)}
 DOCKED_M, PLAN_DOCK_M, RESTARTED_M = 0.04, 0.12, 0.1  # deviations of the pose that a clean begins with
 GOOD_DAY_M = 0.6  # the most that the pose may turn out to be off by on the dock, for the map to be kept
@@ -63,7 +65,7 @@ class Memory:
     def begin(
         self, sweeper: Sweeper, rooms: tuple[str, ...], *, docked: bool | None, pose: PlainPose | None
     ) -> Clean:
-        """It goes on with an unfinished clean, unless other rooms are asked for. `pose` is given if it is known."""
+        """It goes on with an unfinished clean, unless other rooms are asked for. `pose` may be unknown."""
         home, draft, spec = self.home, self.draft, sweeper.spec
         if draft is None or rooms not in ((), draft.rooms):
             dock = (home.dock if home else ON_THE_DOCK if docked else None) if docked is not None else None
@@ -85,13 +87,15 @@ class Memory:
             docked is None and self._zones and not draft.pose
         ):  # its own starting spot stands for a dock
             draft = draft._replace(pose=(0.0, 0.0, 0.0) if blank or not home else home.dock)
-        wheels = stored_wheels(self._site) if spec.drifts else {}
+        wheels = stored_wheels(self._site) if spec.drifts and not spec.has_gyro else {}
         for name, value in wheels.items():
             setattr(sweeper.locator.belief, name, value)
-        wishes = Wishes(self._passes, self._zones, [zone_fence([it[:2]], STUCK_M) for it in self.stuck])
-        clean = Clean(
-            sweeper, home, wishes, draft, deviation_m, knows_wheels=bool(wheels and home and home.cleans)
-        )
+        knows_wheels, numbers = bool(wheels and self._site.get(SPUN_KEY)), home.room_names() if home else {}
+        sweeper.behaviours.spin.due = spec.drifts and not (spec.has_gyro or knows_wheels)
+        chart = Charting(spec, sweeper.locator, home, draft, deviation_m, knows_wheels=knows_wheels)
+        stuck = [zone_fence([it[:2]], STUCK_M) for it in self.stuck]
+        scope = Scope(home, [numbers[it] for it in draft.rooms if it in numbers], self._zones, stuck)
+        clean = Clean(sweeper, chart, scope, draft, self._passes)
         if docked:
             clean.leave_dock()
         return clean
@@ -100,7 +104,8 @@ class Memory:
         self.draft, self._unstored = draft, True
 
     def keep_wheels(self, sweeper: Sweeper) -> None:
-        if sweeper.spec.drifts:
+        if sweeper.spec.drifts and not (sweeper.spec.has_gyro or sweeper.behaviours.spin.due):
+            self._put(SPUN_KEY, True)
             self._put(
                 WHEELS_KEY, {name: float(getattr(sweeper.locator.belief, name)) for name in WHEEL_LIMITS}
             )

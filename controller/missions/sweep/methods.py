@@ -34,7 +34,7 @@ from trundle.controller.world.coverage import Coverage
 from trundle.controller.world.floor_grid import new_grid
 
 JOB = "sweep"
-GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.01, 0.045
+GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.025, 0.045
 UNTRIED = -60.0  # below any lane's value, so that a frozen table keeps to what it knows
 Metres = Annotated[float, Meta(ge=0.05, le=2.0)]
 

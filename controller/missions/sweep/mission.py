@@ -73,7 +73,7 @@ class SweepStatus(MissionStatus, frozen=True):
     charges: int = 0
     lost: bool = False
     cleans: int = 0  # that the home's map is made from
-    rooms: list[str] = []
+    rooms: Sequence[str] = ()
 
 
 class Sweep(Mission):
@@ -212,14 +212,18 @@ class Sweep(Mission):
             return SweepStatus(self._activity, cleans=cleans, rooms=rooms)
         tally = clean.tally
         shares = round(tally.progress, 3), round(clean.coverage, 3)
-        work = (
+        work = round(clean.driven_m, 2), round(tally.seconds, 1)
+        return SweepStatus(
+            self._activity,
+            *shares,
             round(clean.swept_m2, 2),
             tally.passes,
-            round(clean.driven_m, 2),
-            round(tally.seconds, 1),
+            *work,
             tally.charges,
+            clean.chart.adrift,
+            cleans,
+            rooms,
         )
-        return SweepStatus(self._activity, *shares, *work, clean.chart.adrift, cleans, rooms)
 
     def scene(self) -> dict[str, Any]:
         return {"floor": floor_scene(self.sweeper, self.clean)}

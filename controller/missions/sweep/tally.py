@@ -6,15 +6,13 @@ counts with a chance of having missed, and a further pass goes only where that c
 
 import msgspec
 
-from trundle.controller.robot_spec import RobotSpec
-
-LEAST_MISS, MISS_PER_M, MOST_MISS = 0.012, 0.3, 0.3  # against the doubt of the position, fitted in simulation
-ENOUGH, MOST_PASSES = 0.955, 3
+LEAST_MISS, MISS_PER_M, MOST_MISS = 0.012, 0.2, 0.3  # against the doubt of the position, fitted in simulation
+ENOUGH, MOST_PASSES = 0.94, 3
 SURE_MISS = 0.03  # a stretch with less is not swept again
 
 
-def miss_at(spec: RobotSpec, doubt_m: float) -> float:
-    return min(MOST_MISS, LEAST_MISS + MISS_PER_M * doubt_m * (0.3 if spec.has_gyro else 1.0))
+def miss_at(doubt_m: float) -> float:
+    return min(MOST_MISS, LEAST_MISS + MISS_PER_M * doubt_m)
 
 
 class Tally(msgspec.Struct):
@@ -29,7 +27,7 @@ class Tally(msgspec.Struct):
     progress: float = 0.0
     done: bool = False
     seconds: float = 0.0
-    driven_m: float = 0.0  # before the last restart
+    earlier_m: float = 0.0  # driven before the last restart
     charges: int = 0
 
     @property
@@ -40,7 +38,7 @@ class Tally(msgspec.Struct):
         self.fresh_m2, self.missed_m2 = self.fresh_m2 + fresh_m2, self.missed_m2 + miss * fresh_m2
 
     def end_pass(self, *, cut_short: bool) -> None:
-        self.left = max(LEAST_MISS, self.left * self._still_missed(0.8 if cut_short else 1.0))
+        self.left = max(LEAST_MISS, self.left * self._still_missed(0.97 if cut_short else 1.0))
         self.passes, self.fresh_m2, self.missed_m2 = self.passes + 1, 0.0, 0.0
 
     def coverage(self, swept_m2: float, guessed_m2: float) -> float:
@@ -51,5 +49,5 @@ class Tally(msgspec.Struct):
         )
 
     def _still_missed(self, share_of_pass: float) -> float:
-        """A later pass meets the same trouble in the same places, so it finds only most of what was missed."""
+        """A later pass meets the same trouble again, so it finds only most of what was missed."""
         return 1.0 - share_of_pass * (1.0 - self.miss) * (0.75 if self.passes else 1.0)

@@ -3,6 +3,7 @@
 from numpy.random import Generator
 
 from trundle.controller.behaviours.edge import note_contact
+from trundle.controller.behaviours.lane import aim_lane
 from trundle.controller.behaviours.stride import begin_stride, bounce, drive_stride, stride_is_over
 from trundle.controller.behaviours.undock import undock
 from trundle.controller.behaviours.wall_follower import Edge, follow
@@ -44,7 +45,7 @@ def sweep_tick(sweeper: Sweeper, touched: bool, retreating: bool, rng: Generator
     spec, (feel, motion, contact, _), sensors, locator, grid, _, behaviours, tables, plan, _ = sweeper
     edge = behaviours.edge
     if spec.light_bumpers and not is_planless(plan):
-        calibrate(sensors, touched and not contact.hazard)
+        calibrate(sensors, touched and not contact.hazard, feel.forward_m * (plan.mode == Mode.ON_EDGE))
     if locator.notes.kept or not is_planless(plan):
         watch_walls(locator, spec, sensors, edge.side if plan.mode == Mode.ON_EDGE else 0)
     if locator.belief.driven_m - locator.notes.tracked_m > TRACK_M:
@@ -69,8 +70,7 @@ def sweep_tick(sweeper: Sweeper, touched: bool, retreating: bool, rng: Generator
     elif plan.mode == Mode.UNDOCKING:
         if undock(behaviours.leg, spec, locator, feel.elapsed_s, motion):
             behaviours.stride.heading_rad = locator.raw.heading_rad
-            lane, pose = behaviours.lane, locator.pose
-            lane.x_m, lane.y_m, lane.direction_rad, lane.u_turn = pose.x_m, pose.y_m, pose.heading_rad, 0
+            aim_lane(behaviours.lane, locator.pose, locator.pose.heading_rad)
             fire(plan, Cue.UNDOCKED)
     elif is_planless(plan) or plan.rest_s >= TRAPPED_S:
         _wander(sweeper, rng)
