@@ -5,19 +5,24 @@ It does a little on each tick. Furniture that stands free is floor for this, so 
 
 import numpy as np
 
-from trundle.controller.raster import Patch, flood_step, grown
+from trundle.controller.raster import Patch, Points, cells_of, discs, flood_step, grown
 from trundle.controller.world.floor_grid import CELL_M
 from trundle.controller.world.home import MAX_ROOMS
 
 DOOR_CELLS = 5  # half of the widest door, less what the brush cannot reach
 WIDER_CELLS = 2  # than its door, a room is on each side
 LEAST_ROOM_M2 = 2.0
+WALL_M = 0.13
 CELLS_AT_ONCE = 150
 
 
 class RoomFinder:
-    def __init__(self, floor: Patch) -> None:
+    def __init__(self, floor: Patch, walls: Points) -> None:
         self._floor, self._is_floor = floor, floor.cells > 0
+        # The floor on the two sides of a thin wall may have run together.
+        x, y = discs(walls[floor.at(cells_of(walls, CELL_M)) > 0], WALL_M, CELL_M)
+        self._open = self._is_floor.copy()
+        self._open[x - floor.west, y - floor.south] = False
         self._outside = np.ones(floor.cells.shape, bool)
         self._outside[1:-1, 1:-1] = False
         self._flooded = False
@@ -30,7 +35,7 @@ class RoomFinder:
     def advance(self) -> Patch | None:
         """The rooms, once they are found. They are numbered by their distance from the dock."""
         if not self._flooded:
-            wider = flood_step(self._outside, ~self._is_floor)
+            wider = flood_step(self._outside, ~self._open)
             self._flooded, self._outside = bool((wider == self._outside).all()), wider
         elif not self._outside.all():
             self._depths += ~self._outside

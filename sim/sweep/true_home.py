@@ -42,7 +42,7 @@ def home_of(floor: Floor, docked: PlainPose, width_m: float) -> Home:
             f"is too large: a home has at most {side_m:.0f} m a side, and {walls_m:.0f} m of walls. Crop it"
         )
     patch.put(cells_of(swept_m, floor_grid.CELL_M), MEMORY_CLEANS)
-    finder = RoomFinder(patch)
+    finder = RoomFinder(patch, places[kept])
     while (rooms := finder.advance()) is None:
         pass
     walls = Rows(

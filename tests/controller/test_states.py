@@ -10,6 +10,7 @@ WAY_TO = {
     State.RUNNING: ["devices_ready", "start"],
     State.PAUSED: ["devices_ready", "start", "pause"],
     State.DOCKING: ["devices_ready", "hand_over"],
+    State.CHARGING: ["devices_ready", "hand_over", "charge"],
     State.FAULT: ["trip"],
     State.SHUT_DOWN: ["shut_down"],
 }

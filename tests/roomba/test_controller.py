@@ -33,6 +33,8 @@ class Home(Bench):
         self.run(9)
         if state is not State.RUNNING:
             self.order({State.DOCKING: "dock", State.PAUSED: "pause"}[state])
+            self.run(0.1)
+            self.until_state(state)
             self.run(0.5)
         assert self.controller.state is state
         assert self.still == (state is State.PAUSED)
@@ -137,9 +139,7 @@ def test_docking_ends_at_its_time_limit(monkeypatch):
 def test_a_low_battery_sends_it_home_to_charge():
     home = Home().reach(State.RUNNING)
     home.robot.body.charge_mah = 300
-    home.until_state(State.DOCKING, limit_s=0.1)
-    home.until_state(State.IDLE)
-    assert "battery" in home.controller.failure
+    home.until_state(State.CHARGING)
     home.assert_charging()
 
 

@@ -16,7 +16,6 @@ from trundle.controller.reflex.contact import (
     retreat,
 )
 from trundle.controller.reflex.feel import Feel, Motion
-from trundle.controller.world.floor_grid import MAX_HAZARDS, add_hazard, new_grid
 
 LEFT, FRONT_LEFT, RIGHT = 1, 2, 8  # cliff sensors
 
@@ -88,11 +87,3 @@ def test_far_from_any_cliff_an_arc_is_left_alone():
     motion = Motion(0.1, 1.2)
     widen_arc(Brink(), Feel(0.02), motion, wary=False)
     assert motion == Motion(0.1, 1.2)
-
-
-def test_one_tight_spot_does_not_make_it_forget_the_other_cliffs():
-    grid = new_grid()
-    add_hazard(grid, 3.0, 4.0, 0.17)
-    for _ in range(MAX_HAZARDS):
-        add_hazard(grid, 1.0, 1.0, 0.17)
-    assert [3.0, 4.0] in grid.hazards_m.tolist()

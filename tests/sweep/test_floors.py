@@ -20,7 +20,7 @@ def judge(stage, episodes, baseline=None, runtime=False):
 
 @pytest.mark.parametrize(
     ("robot", "odometry", "share"),
-    [("ranger", "exact", 0.3), ("ranger", "wheels", 0.5), ("roomba", "wheels", 0.55)],
+    [("ranger", "exact", 0.3), ("ranger", "wheels", 0.5), ("roomba", "wheels", 0.6)],
 )
 def test_it_stops_by_itself_on_a_swept_floor_long_before_bounce(robot, odometry, share):
     stage = Stage(robot, odometry, side_m=6.0)

@@ -9,10 +9,11 @@ from trundle.controller.command import Limits
 from trundle.controller.core.controller import Controller
 from trundle.controller.core.loop import TICK_S, Loop
 from trundle.controller.core.states import State
+from trundle.controller.missions.sweep.memory import stored_wheels
 from trundle.controller.missions.sweep.methods import blank_policy
 from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.robot_spec import new_spec
-from trundle.controller.world.floor_grid import HAZARD, ground_at
+from trundle.controller.world.floor_grid import HAZARD
 from trundle.hal.interfaces import Drive
 from trundle.sim.body import WHEEL_BASE_M
 from trundle.sim.clock import VirtualClock
@@ -78,7 +79,7 @@ def test_it_backs_from_a_hazard_straight_and_briefly_and_remembers_it(hazard):
     run = Run(kinds, passes=3)
     run.order("start")
     backed_m = longest_m = 0.0
-    while run.job.sweeper.passes.tries < 2:
+    while run.job.status().passes < 2:
         drive, speed_m_s = run.loop.step()[1].drive, run.world.body.speed_m_s
         backed_m = backed_m - speed_m_s * TICK_S if speed_m_s < 0 else 0.0
         longest_m = max(longest_m, backed_m)
@@ -86,7 +87,7 @@ def test_it_backs_from_a_hazard_straight_and_briefly_and_remembers_it(hazard):
     run.wait(1)
     assert not run.world.score.fell
     assert not run.world.score.trespassed
-    assert ground_at(run.job.sweeper.grid, *run.job.sweeper.grid.hazards_m[0]) & HAZARD
+    assert (run.job.sweeper.grid.ground & HAZARD).any()
     assert 0.03 < longest_m <= 0.1
 
 
@@ -160,14 +161,13 @@ def test_it_does_not_stop_along_a_lane_and_brushes_as_it_goes():
     assert "+" * round(10 / TICK_S) in "".join("+" if drive.speed_m_s > 0.25 else " " for drive in drives)
 
 
-def test_a_low_battery_sends_it_to_the_dock_and_keeps_it_from_starting():
+def test_a_low_battery_ends_the_work_of_a_robot_without_a_dock_and_keeps_it_from_starting():
     run = Run()
-    run.robot.changes = {"battery": 0.5, "docked": False}
+    run.robot.changes = {"battery": 0.5}
     run.order("start")
     run.drives(2)
     run.robot.changes["battery"] = 0.1
     run.drives(10)
-    assert run.controller.state is State.DOCKING
     assert "battery" in run.controller.failure
     run.order("stop")
     assert "Charge" in run.order("start")
@@ -205,10 +205,11 @@ def test_it_learns_how_its_wheels_err_and_starts_from_that_next_time():
     run.world.quirks.mismatch = 0.01
     run.order("start")
     run.drives(90)
+    run.order("stop")
     site = run.job.snapshot()[1]
     assert site["wheels"]["pull_rad_m"] == pytest.approx(-0.01 / WHEEL_BASE_M, abs=0.02)
     assert Run(site=site).job.snapshot()[1] == site
-    assert Run(site={"wheels": {"turn_scale": 50.0}}).job.snapshot()[1]["wheels"]["turn_scale"] == 1.0
+    assert stored_wheels({"wheels": {"turn_scale": 50.0}}) == {}
 
 
 @pytest.mark.parametrize("robot", ["ranger", "roomba"])

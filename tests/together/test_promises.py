@@ -19,7 +19,7 @@ from trundle.tools.labs.wired import Wired
 from trundle.tools.missions import wiring
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import open_image
-from trundle.tools.sweep.wiring import Wiring, _spec
+from trundle.tools.sweep.wiring import Wiring, spec_of
 
 RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 SET_UPS = [
@@ -182,7 +182,7 @@ def _stairs_for_a_sweeping_roomba(monkeypatch):
             )
         floor = new_floor(kinds)
         dock = BORDER * CELL_M + 0.6, BORDER * CELL_M + 0.6, rng.uniform(0, math.tau)
-        return Simulator(rng, room=new_world(floor, _spec(config), dock, rng))
+        return Simulator(rng, room=new_world(floor, spec_of(config), dock, rng))
 
     monkeypatch.setattr(Wiring, "emulated_rig", room)
 

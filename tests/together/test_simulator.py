@@ -10,6 +10,7 @@ from trundle.controller.core.controller import Controller
 from trundle.controller.core.loop import Loop
 from trundle.controller.core.orders import Start
 from trundle.controller.core.states import State
+from trundle.controller.locate.locator import CLIFF
 from trundle.controller.missions.navigate.mission import Navigate
 from trundle.controller.missions.navigate.orders import Goto
 from trundle.controller.missions.sweep.mission import Sweep
@@ -66,7 +67,7 @@ def test_a_sweeper_uses_the_sensors_that_it_turns_out_to_have():
     while controller.state is State.RUNNING:
         loop.step()
     assert controller.status().capabilities == ["encoders", "gyro", "range_sensors", "cliff_sensors"]
-    assert sweep.sweeper.grid.extent.hazards > 0
+    assert (sweep.memory.home.walls.kinds == CLIFF).any()
     assert (controller.failure, simulator.truth()["fell"], simulator.truth()["coverage"] > 0.85) == (
         None,
         False,

@@ -231,7 +231,7 @@ class Clean:
             or self._has_done_plenty
         )
         if enough or last:
-            tally.done, tally.progress = True, 1.0
+            tally.done, tally.progress, tally.first_row = True, 1.0, len(track.places)
             return
         tally.first_row, sweeper.this_pass.began_m, self._ended_m2 = len(track.places), driven_m, 0.0
         go_to.escapes, go_to.wide_left, sweeper.grid.ground[:] = 0, True, 0

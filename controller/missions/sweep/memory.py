@@ -133,7 +133,7 @@ class Memory:
         self.keep_wheels(clean.sweeper)
         self.stuck = [(x, y, cleans - 1) for x, y, cleans in self.stuck if cleans > 1]
         self._put(STUCK_KEY, self.stuck)
-        walls, track, axis_rad = chart.walls, chart.track, chart.axis_rad
+        walls, track, axis_rad = chart.walls, chart.track.chosen(slice(clean.tally.first_row)), chart.axis_rad
         dock = chart.dock or (home.dock if home else (0.0, 0.0, 0.0))
         if chart.dock and not home:  # it may have begun anywhere
             turn = cmath.rect(1.0, math.pi - dock[2])
@@ -143,7 +143,10 @@ class Memory:
         walls, floor = surveyed(home, walls, driven, whole=not clean.rooms)
         if len(walls.places) and fits_in_flash(driven):
             cleans, names = (home.cleans, home.names) if home else (0, {})
-            self._new = Home(walls, floor, floor, dock, axis_rad, cleans + 1, names), RoomFinder(floor)
+            self._new = (
+                Home(walls, floor, floor, dock, axis_rad, cleans + 1, names),
+                RoomFinder(floor, walls.places),
+            )
         return bool(home or not chart.dock)
 
     def has_settled(self) -> bool:

@@ -184,6 +184,8 @@ class Sweep(Mission):
             pass
         if self.clean and self._activity and not self._recalled:
             self._keep_draft(self.clean)
+        if self.clean and self._activity and not (self.clean.chart.adrift or self.clean.tally.done):
+            self.memory.keep_wheels(self.sweeper)
         self._activity, self._docking, self._hand_over, self._recalled = None, None, None, False
 
     def fail(self, failure: Failure) -> Failure:
@@ -240,8 +242,6 @@ class Sweep(Mission):
     def _keep_draft(self, clean: Clean) -> None:
         draft = None if clean.tally.done or clean.driven_m < LEAST_WORK_M else clean.draft()
         self.memory.keep_draft(draft if self._placed or not draft else draft._replace(pose=None))
-        if not clean.chart.adrift:
-            self.memory.keep_wheels(self.sweeper)
 
     def _begin(self, rooms: tuple[str, ...]) -> None:
         reading, reflex, was = self._reading, self._reflex, self.sweeper.locator.pose

@@ -23,7 +23,7 @@ class Tally(msgspec.Struct):
     kept_m2: float = 0.0  # of that, what this pass leaves out
     fresh_m2: float = 0.0  # in this pass
     missed_m2: float = 0.0  # of that
-    first_row: int = 0  # of this pass's track
+    first_row: int = 0  # of this pass's track; or once it is done, of the way home
     progress: float = 0.0
     done: bool = False
     seconds: float = 0.0

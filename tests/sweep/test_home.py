@@ -1,0 +1,154 @@
+"""Living in a home: its map, the dock, rooms, no-go zones, and what changes from day to day."""
+
+import math
+
+import numpy as np
+import pytest
+
+from tests.sweep.flat import CORNER_M, DOOR, Flat, planned, two_rooms
+from trundle.controller.core.orders import Stop
+from trundle.controller.core.states import State
+from trundle.controller.locate.locator import CLIFF
+from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.sweep.orders import NameRoom
+from trundle.controller.world.floor_grid import WARY, ground_at
+from trundle.controller.world.home import HOME_KEY, STUCK_KEY, stored_home
+from trundle.sim.room.floor import SOLID, STAIRS
+from trundle.tools.recording import checkpoint
+
+ZONE = [(2.6, -0.2), (3.1, -0.2), (3.1, 0.4), (2.6, 0.4)]
+SECOND_ROOM = slice(92, None)
+
+
+def test_a_first_clean_on_wheels_charges_once_ends_on_the_dock_and_leaves_a_map():
+    flat = Flat(odometry="wheels")
+    flat.simulator.battery_s, flat.simulator.battery = 600.0, 0.55
+    flat.start()
+    progress = []
+    for _ in flat.ticks():
+        if flat.controller.state is State.CHARGING:
+            assert (
+                flat.controller.status().docked and flat.controller.stopped
+            ) or flat.simulator.battery < 0.3
+        if flat.loop.ticks % 50 == 0:
+            progress.append(flat.job.status().progress)
+    status = flat.job.status()
+    assert flat.ended_well and (status.charges, status.cleans, status.rooms) == (1, 1, ["room1", "room2"])
+    assert flat.coverage() > 0.94 and status.estimated_coverage == pytest.approx(flat.coverage(), abs=0.04)
+    assert progress == sorted(progress) and status.progress == 1.0
+
+
+def test_a_start_after_a_restart_goes_on_and_one_after_a_stop_begins_anew():
+    flat = Flat()
+    flat.start()
+    swept_m2 = flat.finish(150).job.status().swept_m2
+    flat.restart()
+    flat.start()
+    assert flat.finish(2).job.status().swept_m2 > 0.9 * swept_m2
+    flat.loop.step([Stop("the test")])
+    assert "unfinished" not in flat.site
+    flat.loop.step([Dock("the test")])
+    assert flat.finish(90).ended_well
+    flat.start()
+    assert flat.finish(2).job.status().swept_m2 < 0.2
+
+
+def test_it_sweeps_only_the_room_that_is_named():
+    flat = Flat(planned())
+    assert flat.start("attic") == "Unknown room 'attic'. Choose from: room1, room2."
+    assert flat.loop.step([NameRoom("the test", "room2", "Cafe\N{COMBINING ACUTE ACCENT}")])[1].progress.save
+    flat.restart()
+    assert flat.start(" café") is None
+    elsewhere = [out.drive.brushes and flat.at_m.real < 1.9 for out in flat.ticks()]
+    assert flat.ended_well and flat.coverage(SECOND_ROOM) > 0.95 and np.mean(elsewhere) < 0.1
+    assert flat.job.status().rooms == ["Café", "room1"]
+
+
+def test_it_keeps_out_of_a_zone_and_will_not_start_where_it_cannot_place_it():
+    flat = Flat(planned(), odometry="wheels", zones=[ZONE])
+    flat.start()
+    deepest_m = max(0.17 - _from_zone_m(flat.at_m) for _ in flat.ticks())
+    assert flat.ended_well and deepest_m < 0.05 and flat.coverage(slice(88)) > 0.93
+    flat.carry(1.0 + 0j, 0.0)
+    assert "Put it on its dock" in flat.start()
+
+
+def _from_zone_m(at_m):
+    return math.hypot(max(0, 2.6 - at_m.real, at_m.real - 3.1), max(0, -0.2 - at_m.imag, at_m.imag - 0.4))
+
+
+def test_a_closed_door_shows_in_the_estimate_and_the_room_is_not_forgotten():
+    kinds = two_rooms()
+    kinds[DOOR] = SOLID
+    kinds[SECOND_ROOM] = SOLID
+    flat = Flat(planned(), kinds)
+    flat.start()
+    status = flat.finish().job.status()
+    assert flat.ended_well and 0.45 < status.estimated_coverage < 0.65 and len(status.rooms) == 2
+
+
+@pytest.mark.parametrize("zones", [(), [ZONE]])
+def test_after_the_dock_has_moved_it_finds_itself_or_with_zones_says_that_it_is_lost(zones):
+    site, docked = planned(), (CORNER_M.real + 3.93, CORNER_M.imag + 1.5, 0.0)
+    flat = Flat(site, zones=zones, docked=docked)
+    flat.start()
+    flat.finish()
+    if zones:
+        assert flat.controller.failure_code == "lost" and flat.site[HOME_KEY] == site[HOME_KEY]
+    else:
+        assert flat.ended_well and flat.coverage() > 0.9
+        assert math.dist(stored_home(flat.site).dock[:2], (3.66, 0.5)) < 0.3
+
+
+def test_a_carried_robot_finds_itself_again():
+    flat = Flat(planned())
+    flat.start()
+    flat.finish(20).restart()
+    flat.carry(2.8 + 0.2j, 2.0)
+    flat.start()
+    assert flat.finish(1).job.status().lost
+    assert flat.finish().ended_well and not flat.job.status().lost and flat.coverage() > 0.9
+
+
+def test_a_day_in_another_home_leaves_the_map_alone():
+    site, kinds = planned(), np.zeros((130, 70), np.uint8)
+    flat = Flat(site, kinds)
+    flat.start()
+    assert flat.finish().ended_well and flat.coverage() > 0.9
+    assert flat.site[HOME_KEY] == site[HOME_KEY]
+
+
+def test_stairs_and_a_place_where_it_got_stuck_are_remembered():
+    kinds = two_rooms()
+    kinds[140:, 60:] = STAIRS
+    flat = Flat(kinds=kinds)
+    flat.start()
+    home = stored_home(flat.finish().site)
+    assert not flat.world.score.fell and (home.walls.kinds == CLIFF).sum() > 3
+    flat.start()
+    assert ground_at(flat.finish(2).job.sweeper.grid, 3.1, 0.8) & WARY
+    next(it for it in flat.ticks() if abs(flat.at_m - 1.2 + 0.1j) < 0.4 and abs(flat.at_m) > 1.1)
+    stuck_m, move = flat.at_m, flat.simulator.move
+    flat.simulator.move = lambda speed_m_s, turn_rad_s, for_s: (speed_m_s * for_s, turn_rad_s * for_s)
+    flat.world.body.speed_m_s = 0.0
+    assert flat.finish().controller.failure_code == "stuck"
+    assert abs(complex(*flat.site[STUCK_KEY][0][:2]) - stuck_m) < 0.4
+    flat.simulator.move = move
+    flat.carry(0j, math.pi)
+    flat.start()
+    assert min(abs(flat.at_m - complex(*flat.site[STUCK_KEY][0][:2])) for _ in flat.ticks(120)) > 0.12
+
+
+def test_a_checkpoint_in_mid_clean_drives_the_same():
+    flat = Flat(planned(), odometry="wheels", zones=[ZONE])
+    flat.start()
+    for _ in range(6):
+        twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(flat.controller)))
+        for _ in range(517):
+            inputs, outputs = flat.loop.step()
+            assert twin.tick(inputs).drive == outputs.drive
+
+
+@pytest.mark.parametrize("damage", [{"walls": "AAAA"}, {"shape": [3, 3]}, {"dock": None}])
+def test_a_map_that_cannot_be_read_is_no_map(damage):
+    assert stored_home({HOME_KEY: planned()[HOME_KEY] | damage}) is None
