@@ -3,7 +3,7 @@
 No method blocks. Times are seconds on the one clock that the caller passes in.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from trundle.hal.wheels import Trim
 
@@ -32,6 +32,14 @@ class Surroundings(NamedTuple):
     virtual_wall: bool = False
 
 
+class Scan(NamedTuple):
+    """One turn of a lidar, as two arrays in the order of measuring."""
+
+    at_s: float  # of its last point
+    bearings_rad: Any  # from the nose, to the left
+    ranges_m: Any  # from the sensor's middle; inf for no return
+
+
 class RobotReading(NamedTuple):
     at_s: float  # the earliest time at which it can have been measured
     wheels_m: tuple[float, float] | None = None  # left and right travel so far; None without encoders
@@ -44,6 +52,7 @@ class RobotReading(NamedTuple):
     lifted: bool = False  # off the floor; the driver raises DeviceError if it is told to move meanwhile
     advancing: bool | None = None  # an undriven wheel, such as a caster, rolls forwards; None without one
     near_dock: bool = False  # it sees the dock's near field, which is about half a metre across
+    scan: Scan | None = None  # a lidar's newest turn, on the one reading after it has ended
 
 
 class Sighting(NamedTuple):
@@ -76,6 +85,13 @@ class Robot(Protocol):
 class Camera(Protocol):
     def poll(self, now_s: float) -> Frame | None:
         """The newest frame since the last call, if any. Raises DeviceError."""
+
+    def close(self) -> None: ...
+
+
+class Lidar(Protocol):
+    def poll(self, now_s: float) -> Scan | None:
+        """The newest whole turn since the last call, if any. Raises DeviceError."""
 
     def close(self) -> None: ...
 

@@ -1,7 +1,17 @@
 """The names that a user's own driver or script may rely on. docs/python.md explains them."""
 
 from trundle.hal.errors import BadInput, DeviceError
-from trundle.hal.interfaces import Camera, Drive, Frame, Robot, RobotReading, Sighting, Surroundings
+from trundle.hal.interfaces import (
+    Camera,
+    Drive,
+    Frame,
+    Lidar,
+    Robot,
+    RobotReading,
+    Scan,
+    Sighting,
+    Surroundings,
+)
 from trundle.hal.serial_device import SerialDevice
 from trundle.hal.wheels import wheel_speeds
 
@@ -11,8 +21,10 @@ __all__ = [
     "DeviceError",
     "Drive",
     "Frame",
+    "Lidar",
     "Robot",
     "RobotReading",
+    "Scan",
     "SerialDevice",
     "Sighting",
     "Surroundings",

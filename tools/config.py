@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Meta
 
 from trundle.controller.command import Limits
@@ -37,6 +38,16 @@ class GyroSection(Section, frozen=True, kw_only=True):
     port: Location
 
 
+class LidarSection(Section, frozen=True, kw_only=True):
+    driver: Annotated[str, Meta(pattern=r"^(ld06|ld19|.+\.py)\Z")]
+    port: Location | None = None
+    # Where it sits: ahead of the robot's middle, to its left, and turned to the left.
+    x_m: Annotated[float, Meta(ge=-0.5, le=0.5)] = 0.0
+    y_m: Annotated[float, Meta(ge=-0.5, le=0.5)] = 0.0
+    yaw_deg: Annotated[float, Meta(ge=-360.0, le=360.0)] = 0.0
+    options: dict[str, Any] = msgspec.field(default_factory=dict)  # for an own driver
+
+
 class Config(NamedTuple):
     """Every path in it is absolute."""
 
@@ -48,6 +59,7 @@ class Config(NamedTuple):
     job_keys: Any  # the table named after the job, as its wiring's Keys
     network: NetworkSection | None = None
     gyro: GyroSection | None = None
+    lidar: LidarSection | None = None
 
     @property
     def limits(self) -> Limits:

@@ -1,5 +1,6 @@
 """Reading the TOML file that describes a robot."""
 
+import itertools
 import os
 import tomllib
 from pathlib import Path
@@ -10,7 +11,7 @@ import msgspec
 from trundle.hal.addresses import public_name
 from trundle.hal.errors import BadInput
 from trundle.hal.network import is_loopback
-from trundle.tools.config import REMOTE, Config, GyroSection, LearningSection, NetworkSection
+from trundle.tools.config import REMOTE, Config, GyroSection, LearningSection, LidarSection, NetworkSection
 from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
 from trundle.tools.drivers.registry import OWN_KEYS, SIM, drivers_for, is_own, keys_of
 from trundle.tools.files import read_text
@@ -30,6 +31,7 @@ class _File(Section, frozen=True, kw_only=True):
     learning: LearningSection = LearningSection()
     network: NetworkSection | None = None
     gyro: GyroSection | None = None
+    lidar: LidarSection | None = None
 
 
 def load_config(path: Path) -> Config:
@@ -83,12 +85,27 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
         job_keys,
         file.network and _located(file.network, path),
         file.gyro and _located(file.gyro, path),
+        file.lidar and _located(file.lidar, path),
     )
-    if config.gyro and config.gyro.port == getattr(robot, "port", None):
-        raise BadInput(f"{path}: the robot and the gyro have one port. See trundle ports.")
+    if problem := _sensor_problem(config):
+        raise BadInput(f"{path}: {problem}")
     if problem := job_wiring.config_problem(config):
         raise BadInput(f"{path}: {problem}")
     return config
+
+
+def _sensor_problem(config: Config) -> str | None:
+    lidar = config.lidar
+    if lidar and config.job != "sweep":
+        return f"[lidar] has no use in the {config.job} job. Remove it."
+    if lidar and not (lidar.port or is_own(lidar.driver) or config.robot.driver == SIM):
+        return "[lidar] has no port. See trundle ports."
+    devices = {"robot": config.robot, "gyro": config.gyro, "lidar": lidar}
+    ports = [(name, port) for name, it in devices.items() if (port := getattr(it, "port", None))]
+    for (one, port), (other, same) in itertools.combinations(ports, 2):
+        if port == same:
+            return f"the {one} and the {other} have one port. See trundle ports."
+    return None
 
 
 def _shape_problem(file: _File) -> str | None:

@@ -27,7 +27,7 @@ from trundle.controller.locate.wall_map import WallMap
 from trundle.controller.robot_spec import RobotSpec
 
 # Standard deviations.
-WHEELS, GYRO = (0.01, 0.08), (0.002, 0.007)  # of the pull and the turn scale, before any is learned
+WHEELS, GYRO = (0.02, 0.08), (0.002, 0.007)  # of the pull and the turn scale, before any is learned
 KNOWN_SHARE, SPIN_DOUBT = 0.2, 0.012
 SCALE_DOUBT, NAP_DOUBT = 0.012, 0.01
 NEAR_FIELD_M, DOCKED_M, DOCKED_RAD = 0.25, 0.03, 0.15

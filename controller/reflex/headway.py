@@ -63,7 +63,7 @@ class Headway:
         self._open_floor_m = OPEN_FLOOR_M
         self._around = Surroundings()  # at the last evidence
         self._differed_s = 0.0
-        self._unfelt_s = self._forward_m = self._straight_m = self._bent_rad = self._looked_rad = 0.0
+        self.unfelt_s = self._forward_m = self._straight_m = self._bent_rad = self._looked_rad = 0.0
 
     def complaint(
         self, reading: RobotReading, feel: Feel, rolled_m: tuple[float, float], applied: Drive
@@ -84,8 +84,8 @@ class Headway:
         """The robot drives itself, so it takes no probe. A bumper alone may feel nothing for long."""
         can_tell = reading.advancing is not None or reading.around.light or reading.around.ranges_m
         still = can_tell and not self._shows_movement(reading, feel)
-        self._unfelt_s = self._unfelt_s + feel.elapsed_s if still else 0.0
-        if self._unfelt_s > DOCKING_LIMIT_S:
+        self.unfelt_s = self.unfelt_s + feel.elapsed_s if still else 0.0
+        if self.unfelt_s > DOCKING_LIMIT_S:
             return "The robot is stuck on its way to the dock. Carry it there."
         return None
 
@@ -103,10 +103,10 @@ class Headway:
     def _beached(self, reading: RobotReading, feel: Feel) -> str | None:
         if self._shows_movement(reading, feel):
             self._open_floor_m = max(self._open_floor_m, 2.0 * self._straight_m)
-            self._unfelt_s = self._forward_m = self._straight_m = self._bent_rad = self._looked_rad = 0.0
+            self.unfelt_s = self._forward_m = self._straight_m = self._bent_rad = self._looked_rad = 0.0
             self.probe = None
             return None
-        self._unfelt_s += feel.elapsed_s
+        self.unfelt_s += feel.elapsed_s
         self._forward_m += max(0.0, feel.forward_m)
         if reading.advancing is not None:
             self.probe = Probe(forward=True) if self._forward_m > CASTER_DOUBT_M else None
@@ -119,10 +119,10 @@ class Headway:
         if abs(self._bent_rad) > STRAIGHT_RAD and not self.probe:  # unequal wheels bend a probe too
             self._straight_m = self._bent_rad = 0.0
         if _senses_something(self._around):  # so a turn must change it, even along a wall of any length
-            if self._unfelt_s > DOUBT_S:
+            if self.unfelt_s > DOUBT_S:
                 self.probe, self._looked_rad = Probe(forward=False), self._looked_rad + abs(feel.turned_rad)
             return BEACHED if self._looked_rad > LOOK_RAD else None
-        if self._unfelt_s > DOUBT_S:
+        if self.unfelt_s > DOUBT_S:
             self.probe = Probe(forward=True)
         if self._straight_m > self._open_floor_m:
             return (

@@ -106,7 +106,7 @@ def stored_home(site: dict[str, Any]) -> Home | None:
     """None if there is none that can be read."""
     try:
         it = msgspec.convert(site.get(HOME_KEY), _Stored)
-        data = zlib.decompressobj().decompress(it.layers, 2 * math.prod(it.shape))
+        data = zlib.decompressobj().decompress(it.layers, 2 * math.prod(it.shape) + 1)
         floor, rooms = (
             Patch(*it.corner, cells) for cells in np.frombuffer(data, np.uint8).reshape(2, *it.shape)
         )

@@ -51,9 +51,9 @@ class Home(Bench):
             assert self.still
         assert self.robot.mode is Mode.PASSIVE
 
-    def assert_charging(self):
+    def assert_charging(self, state=State.IDLE):
         self.run(2)
-        assert (self.controller.state, self.controller.status().docked) == (State.IDLE, True)
+        assert (self.controller.state, self.controller.status().docked) == (state, True)
         assert self.robot.body.current_ma > 0
 
 
@@ -132,15 +132,17 @@ def test_it_is_stopped_as_soon_as_an_unplugged_cable_is_back(state):
 def test_docking_ends_at_its_time_limit(monkeypatch):
     home = Home()
     monkeypatch.setattr("trundle.controller.behaviours.dock.LIMIT_S", 1.0)
-    home.reach(State.DOCKING).assert_stops(State.IDLE, within_s=0.65)
-    assert "dock was not reached" in home.controller.failure
+    home.reach(State.DOCKING).until_state(State.RUNNING, limit_s=1.5)  # it takes over, to feel for the dock
+    monkeypatch.setattr("trundle.controller.missions.sweep.mission.HOMING_LIMIT_S", 0.1)
+    home.assert_stops(State.IDLE, within_s=0.65)
+    assert "dock was not found" in home.controller.failure
 
 
 def test_a_low_battery_sends_it_home_to_charge():
     home = Home().reach(State.RUNNING)
     home.robot.body.charge_mah = 300
     home.until_state(State.CHARGING)
-    home.assert_charging()
+    home.assert_charging(State.CHARGING)
 
 
 def test_an_order_to_dock_leaves_a_docked_robot_charging():

@@ -77,7 +77,7 @@ def name(
 
 @home.command(epilog="Example: trundle home forget roomba.flash")
 def forget(image: ImagePath, as_json: Json = False) -> None:
-    """Forget the map, its rooms, the places to avoid, and any unfinished clean."""
+    """Forget the map, its rooms, drawn no-go zones, places to avoid and any unfinished clean."""
     from trundle.tools.sweep import home_files
 
     show(home_files.forget(image), as_json)

@@ -17,6 +17,7 @@ from trundle.controller.missions.sweep.draft import DRAFT_KEY
 from trundle.controller.missions.sweep.methods import JOB
 from trundle.controller.raster import Patch, discs, grown
 from trundle.controller.robot_spec import RADIUS_M, RobotName, new_spec
+from trundle.controller.world.fence import ZONES_KEY
 from trundle.controller.world.floor_grid import CELL_M, FINE_M
 from trundle.controller.world.home import HOME_KEY, STUCK_KEY, Home, PlainPose, stored_home
 from trundle.controller.world.room_names import renamed, room_middle_m
@@ -66,9 +67,12 @@ def import_plan(plan_path: Path, image: Path, dock: str, robot: RobotName) -> di
         with _site(image) as site:
             if MARK in site:  # or a real run would drop the plan with it
                 site.clear()
-            _forget(site)
+            dropped = _forget(site)
             site[HOME_KEY] = home.store()
-    return describe(home) | {"dock_out_deg": round(math.degrees(cmath.phase(out) + plan.origin[2]) % 360, 1)}
+    return describe(home) | {
+        "forgotten": dropped,
+        "dock_out_deg": round(math.degrees(cmath.phase(out) + plan.origin[2])) % 360,
+    }
 
 
 def forget(image: Path) -> dict[str, Any]:
@@ -160,7 +164,7 @@ def _site(image: Path) -> Iterator[dict[str, Any]]:
 
 
 def _forget(site: dict[str, Any]) -> list[str]:
-    return [key for key in (HOME_KEY, DRAFT_KEY, STUCK_KEY) if site.pop(key, None)]
+    return [key for key in (HOME_KEY, DRAFT_KEY, STUCK_KEY, ZONES_KEY) if site.pop(key, None)]
 
 
 def _parse_dock(text: str) -> tuple[float, float, float]:

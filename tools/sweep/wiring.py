@@ -12,11 +12,12 @@ from numpy.random import Generator
 from trundle.controller.learning.lcrs import is_sound
 from trundle.controller.learning.settings import Use
 from trundle.controller.missions.sweep import methods
-from trundle.controller.missions.sweep.clean import APPROACH_M
 from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.missions.sweep.orders import Zones
 from trundle.controller.robot_spec import CRUISE_M_S, RADIUS_M, OdometryName, RobotName, RobotSpec, new_spec
 from trundle.controller.store.policy import Policy
-from trundle.controller.world.fence import MOST_CORNERS, room_m
+from trundle.controller.world.fence import check_zones
+from trundle.controller.world.home import ON_THE_DOCK
 from trundle.hal.arduino.sensors import NEAREST_M
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Robot
@@ -35,7 +36,6 @@ from trundle.tools.sweep.history import keeping_history
 
 EMULATED_EXAMPLE = {"job": "sweep", "robot": {"driver": "roomba"}}
 START_CLEARANCE_M = 0.55
-Metres = Annotated[float, Meta(ge=-24.0, le=24.0)]
 
 
 class _Keys(Section, frozen=True, kw_only=True):
@@ -47,21 +47,12 @@ class _Keys(Section, frozen=True, kw_only=True):
     speed_m_s: Annotated[float, Meta(ge=0.05, le=CRUISE_M_S)] = CRUISE_M_S
     width_m: Annotated[float, Meta(ge=0.1, le=0.5)] | None = None
     radius_m: Annotated[float, Meta(ge=0.08, le=0.25)] = RADIUS_M
-    no_go: tuple[Annotated[tuple[tuple[Metres, Metres], ...], Meta(min_length=3)], ...] = ()
+    no_go: Zones = ()
     # The room of a simulated or emulated robot:
     map: Location | None = None
     room_m: Annotated[float, Meta(ge=1.2, le=30.0)] = 2.0
     home_m2: Annotated[float, Meta(ge=12.0, le=1000.0)] | None = None
     battery_min: Annotated[float, Meta(ge=2.0, le=1000.0)] | None = None
-
-    def __post_init__(self) -> None:
-        if sum(map(len, self.no_go)) > MOST_CORNERS:
-            raise ValueError(f"no_go may have {MOST_CORNERS} corners in all. Draw simpler shapes")
-        for number, zone in enumerate(self.no_go, 1):
-            if room_m(zone, np.linspace(0, APPROACH_M, 6).astype(complex)).min() < self.radius_m:
-                raise ValueError(
-                    f"no_go zone {number} covers the dock at 0,0, or the floor in front of it. Move it"
-                )
 
 
 class Wiring(missions.Wiring):
@@ -78,6 +69,10 @@ class Wiring(missions.Wiring):
             return "sweeping needs a bumper. Set bump_pins in [robot]."
         if robot.driver == "roomba" and config.job_keys.robot == "ranger":
             return 'a Roomba has no range sensors. Remove robot = "ranger" from [sweep].'
+        try:
+            check_zones(config.job_keys.no_go, ON_THE_DOCK, config.job_keys.radius_m)
+        except BadInput as error:
+            return str(error)
         return None
 
     def check_policy(self, policy: Policy) -> None:

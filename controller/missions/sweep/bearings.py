@@ -5,13 +5,14 @@ from collections import deque
 import numpy as np
 
 from trundle.controller.locate.localiser import Localiser
-from trundle.controller.raster import Patch, cells_of, grown
+from trundle.controller.raster import Patch, Points, cells_of, grown
 from trundle.controller.world.floor_grid import CELL_M
 from trundle.controller.world.home import Home
 
 WINDOW, PROOF = 30, 0.4  # keyframes with a wall in them, and the share of the first ones that must fit
 LOST_SHARE = 0.7
 FEWEST_POINTS = 3
+MOST_MOVED = 0.2  # of the walls that a clean meets, which may stand on the map's open floor
 
 
 class Bearings:
@@ -34,3 +35,8 @@ class Bearings:
         elif localiser.matching.known or np.mean(self._open.at(cells_of(places, CELL_M))) > 0.5:
             self._against.append(not localiser.matching.known)
             self.lost = sum(self._against) > WINDOW * LOST_SHARE
+
+    def vouches_for(self, walls: Points) -> bool:
+        """That the walls of a whole clean are this home's. Any corner fits the first of another."""
+        astray = int(np.count_nonzero(self._open.at(cells_of(walls, CELL_M))))
+        return self.proven and astray <= MOST_MOVED * len(walls)

@@ -10,6 +10,7 @@ from trundle.controller.locate.joint_filter import AXIS, DOCK, FRAME
 from trundle.controller.locate.localiser import Localiser
 from trundle.controller.locate.locator import CLIFF, TRACK_M, Locator
 from trundle.controller.locate.matching import STORED
+from trundle.controller.locate.wall_map import SEEN
 from trundle.controller.missions.sweep.bearings import Bearings
 from trundle.controller.missions.sweep.draft import Draft
 from trundle.controller.raster import Points
@@ -86,6 +87,13 @@ class Charting:
         return self._before._replace(
             walls=self.walls, track=self.track, pose=here, dock=self.dock, axis_rad=self.axis_rad
         )
+
+    @property
+    def is_of_home(self) -> bool:
+        if self.adrift or not self.bearings:
+            return not self.adrift
+        walls = self.walls
+        return self.bearings.vouches_for(walls.places[walls.kinds & SEEN > 0])
 
     def has_moved(self) -> bool:
         poses = self.localiser.filter.poses

@@ -4,6 +4,7 @@ The kernels sweep from tick to tick. This is what lies between them, for the run
 """
 
 import cmath
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,12 +21,13 @@ from trundle.controller.missions.sweep.passes import is_overdue
 from trundle.controller.missions.sweep.scope import Scope
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.sweep.tally import ENOUGH, MOST_PASSES, SURE_MISS, miss_at
+from trundle.controller.raster import Patch
+from trundle.controller.world.fence import APPROACH_M
 from trundle.controller.world.floor_grid import CELL_M, FINE_M, SWEPT, add_hazard
 from trundle.controller.world.redrawing import Redrawing
 
 LOW_BATTERY = 0.15  # is kept for feeling along the walls, should the map fail to lead home
 CHARGE_PER_M = 0.0016  # of the way home as the crow flies, for a battery of an hour
-APPROACH_M = 0.5
 REDRAW_EVERY_M = 5.0
 WORTH_A_LOOK_M2, LEAST_OF_LAP = 1.5, 0.85
 MOST_SWEEPS = 4.0  # of the floor's area; after that it has been everywhere by chance, whatever its map says
@@ -93,6 +95,10 @@ class Clean:
 
     def must_charge(self, battery: float) -> bool:
         return battery < LOW_BATTERY + CHARGE_PER_M * self._way_home_m
+
+    def keep_out(self, fences: Sequence[Patch]) -> None:
+        """From the next redrawing on."""
+        self._whole_scope = self._whole_scope._replace(zones=fences)
 
     def leave_dock(self) -> None:
         self.sweeper.plan.homing, self._undocks = False, True

@@ -11,7 +11,7 @@ from trundle.controller.missions.sweep.draft import DRAFT_KEY, Draft, stored_dra
 from trundle.controller.missions.sweep.scope import Scope
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.sweep.tally import Tally
-from trundle.controller.world.fence import STUCK_M, Zone, zone_fence
+from trundle.controller.world.fence import STUCK_M, ZONES_KEY, Zone, stored_zones, zone_fence
 from trundle.controller.world.home import (
     HOME_KEY,
     MAX_STUCK,
@@ -20,6 +20,7 @@ from trundle.controller.world.home import (
     ON_THE_DOCK,
     STUCK_KEY,
     Home,
+    Place,
     PlainPose,
     stored_home,
     stored_stuck,
@@ -46,7 +47,9 @@ def stored_wheels(site: dict[str, Any]) -> dict[str, float]:
 class Memory:
     def __init__(self, site: dict[str, Any], zones: Sequence[Zone] = (), passes: int | None = None) -> None:
         self.home, self.draft, self.stuck = stored_home(site), stored_draft(site), stored_stuck(site)
-        self._site, self._passes, self._zones = site, passes, [zone_fence(it) for it in zones]
+        self._site, self._passes = site, passes
+        self.fixed_zones, self.drawn_zones = zones, stored_zones(site)  # the config's, and an order's
+        self._fence()
         self.room_names = sorted(self.home.room_names()) if self.home else []
         self._unstored = False
         self._new: tuple[Home, RoomFinder] | None = None
@@ -57,10 +60,6 @@ class Memory:
             self._put(DRAFT_KEY, self.draft and self.draft.store())
             self._unstored = False
         return self._site
-
-    @property
-    def has_zones(self) -> bool:
-        return bool(self._zones)
 
     def begin(
         self, sweeper: Sweeper, rooms: tuple[str, ...], *, docked: bool | None, pose: PlainPose | None
@@ -84,7 +83,7 @@ class Memory:
             draft = draft._replace(pose=draft.dock or ON_THE_DOCK, dock=draft.dock or ON_THE_DOCK)
             deviation_m = 0.0 if blank else PLAN_DOCK_M if home and not home.cleans else DOCKED_M
         elif blank or (
-            docked is None and self._zones and not draft.pose
+            docked is None and self.fences and not draft.pose
         ):  # its own starting spot stands for a dock
             draft = draft._replace(pose=(0.0, 0.0, 0.0) if blank or not home else home.dock)
         wheels = stored_wheels(self._site) if spec.drifts and not spec.has_gyro else {}
@@ -94,7 +93,7 @@ class Memory:
         sweeper.behaviours.spin.due = spec.drifts and not (spec.has_gyro or knows_wheels)
         chart = Charting(spec, sweeper.locator, home, draft, deviation_m, knows_wheels=knows_wheels)
         stuck = [zone_fence([it[:2]], STUCK_M) for it in self.stuck]
-        scope = Scope(home, [numbers[it] for it in draft.rooms if it in numbers], self._zones, stuck)
+        scope = Scope(home, [numbers[it] for it in draft.rooms if it in numbers], self.fences, stuck)
         clean = Clean(sweeper, chart, scope, draft, self._passes)
         if docked:
             clean.leave_dock()
@@ -114,9 +113,13 @@ class Memory:
         self.home, self.room_names = home, sorted(home.room_names())
         self._put(HOME_KEY, home.store())
 
-    def keep_stuck(self, clean: Clean) -> None:
-        pose, dock = clean.sweeper.locator.pose, clean.chart.dock
-        here = float(pose.x_m), float(pose.y_m)
+    def keep_zones(self, zones: Sequence[Zone]) -> None:
+        self.drawn_zones = zones
+        self._put(ZONES_KEY, [[list(corner) for corner in it] for it in zones])
+        self._fence()
+
+    def keep_stuck(self, clean: Clean, here: Place) -> None:
+        dock = clean.chart.dock
         if not clean.chart.adrift and dock and math.dist(here, dock[:2]) > CLEAR_OF_DOCK_M:
             self.stuck = [*self.stuck, (round(here[0], 2), round(here[1], 2), MEMORY_CLEANS)][-MAX_STUCK:]
             self._put(STUCK_KEY, self.stuck)
@@ -128,7 +131,7 @@ class Memory:
         """
         chart, home = clean.chart, self.home
         self.keep_draft(None)
-        if chart.adrift or off_m > GOOD_DAY_M or (chart.bearings and not chart.bearings.proven):
+        if off_m > GOOD_DAY_M or not chart.is_of_home:
             return False
         self.keep_wheels(clean.sweeper)
         self.stuck = [(x, y, cleans - 1) for x, y, cleans in self.stuck if cleans > 1]
@@ -154,6 +157,9 @@ class Memory:
             self.keep_home(self._new[0]._replace(rooms=rooms))
             self._new = None
         return self._new is None
+
+    def _fence(self) -> None:
+        self.fences = [zone_fence(it) for it in (*self.fixed_zones, *self.drawn_zones)]
 
     def _put(self, key: str, value: Any) -> None:
         """Into a new dict, since the old one may be on its way to flash."""

@@ -16,6 +16,7 @@ from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.orders import Order, Refused, Start
 from trundle.controller.core.status import MissionStatus
 from trundle.controller.failure import Code, Failure, GaveUp
+from trundle.controller.geometry import wrap
 from trundle.controller.learning.lcrs import drop_macro
 from trundle.controller.learning.settings import Use
 from trundle.controller.locate.locator import reckon
@@ -25,8 +26,8 @@ from trundle.controller.missions.sweep.homing import CHARGED, MOST_HAND_OVERS, W
 from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.methods import JOB, new_sweeper
 from trundle.controller.missions.sweep.modes import Cue, Mode, fire, stands
-from trundle.controller.missions.sweep.orders import ORDERS, NameRoom
-from trundle.controller.missions.sweep.scene import floor_scene
+from trundle.controller.missions.sweep.orders import ORDERS, NameRoom, NoGo
+from trundle.controller.missions.sweep.scene import sweep_scene
 from trundle.controller.missions.sweep.tick import credit_sweeping, is_fenced, is_stuck, is_wary, sweep_tick
 from trundle.controller.reflex.contact import ReflexState
 from trundle.controller.reflex.headway import Probe
@@ -34,7 +35,8 @@ from trundle.controller.reflex.reflex import COMMAND_TTL_S, Reflex
 from trundle.controller.robot_spec import RobotSpec
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.coverage import JUMP_M, PAINT_M
-from trundle.controller.world.fence import Zone
+from trundle.controller.world.fence import Zone, check_zones
+from trundle.controller.world.home import Place, PlainPose
 from trundle.controller.world.room_names import chosen_rooms, renamed
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Drive, RobotReading
@@ -74,6 +76,7 @@ class SweepStatus(MissionStatus, frozen=True):
     lost: bool = False
     cleans: int = 0  # that the home's map is made from
     rooms: Sequence[str] = ()
+    pose_m: PlainPose | None = None  # in the home's frame, with the heading in radians; None while unknown
 
 
 class Sweep(Mission):
@@ -91,7 +94,7 @@ class Sweep(Mission):
         zones: Sequence[Zone] = (),
     ) -> None:
         super().__init__(policy.copy(), site)
-        self._spec, self._rng, self._zones = spec, rng, zones
+        self._spec, self._rng = spec, rng
         self._use, self._baseline, self._passes = use, baseline, passes
         self.memory = Memory(site, zones, passes)
         self.sweeper = new_sweeper(self._policy, use, spec, baseline, passes)
@@ -102,6 +105,7 @@ class Sweep(Mission):
         self._docking: Docking | None = None
         self._hand_over: HandOver | None = None
         self._charge, self._hand_overs, self._homing_s = Charge(), 0, 0.0
+        self._moved_at: Place | None = None  # wheels that spin take the pose on from where it is stuck
         self._reading: RobotReading | None = None
         self._reflex: Reflex | None = None
         self._command, self._touched_s, self._earlier_updates = NO_COMMAND, -math.inf, 0
@@ -117,7 +121,7 @@ class Sweep(Mission):
         # At rest too, since it may be pushed. But on the dock, any turn is a gyro's drift.
         if self._placed and not (senses.robot.docked and self._activity in (None, Activity.CHARGING)):
             reckon(sweeper.locator, sweeper.reflex.feel)
-            if self.memory.has_zones or self.memory.stuck:
+            if self.memory.fences or self.memory.stuck:
                 sweeper.reflex.feel.virtual_wall |= is_fenced(sweeper.spec, sweeper.grid, sweeper.locator)
 
     def check(self, order: Order) -> None:
@@ -125,6 +129,8 @@ class Sweep(Mission):
         try:
             if isinstance(order, NameRoom):
                 renamed(home, order.room, order.name)
+            if isinstance(order, NoGo):
+                self._check_zones(order.zones_m)
             rooms = chosen_rooms(home, order.rooms) if isinstance(order, Start) else ()
         except BadInput as error:
             raise Refused(str(error)) from error
@@ -138,7 +144,7 @@ class Sweep(Mission):
             )
         if _is_below(reading, LOW_BATTERY) and self._activity in (None, Activity.CHARGING):
             raise Refused(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
-        if self._zones and reading.docked is False and not (self._activity or self._knows_place):
+        if self.memory.fences and reading.docked is False and not (self._activity or self._knows_place):
             raise Refused(
                 "The robot cannot tell where its no-go zones are. Put it on its dock, and start again."
             )
@@ -146,6 +152,10 @@ class Sweep(Mission):
     def accept(self, order: Order) -> None:
         if isinstance(order, NameRoom):
             self.memory.keep_home(renamed(self.memory.home, order.room, order.name))
+        elif isinstance(order, NoGo):
+            self.memory.keep_zones(order.zones_m)
+            if self.clean:  # for the way home
+                self.clean.keep_out(self.memory.fences)
         elif isinstance(order, Dock):
             self.cancel()
             self.abandon()
@@ -189,8 +199,8 @@ class Sweep(Mission):
         self._activity, self._docking, self._hand_over, self._recalled = None, None, None, False
 
     def fail(self, failure: Failure) -> Failure:
-        if failure.code == Code.STUCK and self.clean and self._placed:
-            self.memory.keep_stuck(self.clean)
+        if failure.code == Code.STUCK and self.clean and self._placed and self._moved_at:
+            self.memory.keep_stuck(self.clean, self._moved_at)
         if failure.code in (Code.STUCK, Code.LOST):  # someone will move it
             self._lose_place()
         return super().fail(failure)
@@ -211,7 +221,7 @@ class Sweep(Mission):
         clean, home = self.clean, self.memory.home
         cleans, rooms = home.cleans if home else 0, self.memory.room_names
         if clean is None:
-            return SweepStatus(self._activity, cleans=cleans, rooms=rooms)
+            return SweepStatus(self._activity, cleans=cleans, rooms=rooms, pose_m=self._pose)
         tally = clean.tally
         shares = round(tally.progress, 3), round(clean.coverage, 3)
         work = round(clean.driven_m, 2), round(tally.seconds, 1)
@@ -225,14 +235,30 @@ class Sweep(Mission):
             clean.chart.adrift,
             cleans,
             rooms,
+            self._pose,
         )
 
     def scene(self) -> dict[str, Any]:
-        return {"floor": floor_scene(self.sweeper, self.clean)}
+        return sweep_scene(self.sweeper, self.clean, self.memory)
 
     @property
     def _knows_place(self) -> bool:
         return bool(self._placed and self.clean and not self.clean.chart.adrift)
+
+    @property
+    def _pose(self) -> PlainPose | None:
+        pose, home = self.sweeper.locator.pose, self.memory.home
+        if self._knows_place:
+            return round(pose.x_m, 3), round(pose.y_m, 3), round(wrap(pose.heading_rad), 3)
+        return home.dock if home and self._reading and self._reading.docked else None
+
+    def _check_zones(self, zones: Sequence[Zone]) -> None:
+        if self._activity:
+            raise Refused("No-go zones cannot change while the robot works. Stop it first.")
+        if self.memory.home is None and zones:
+            raise Refused("The robot has no map to draw on yet. Clean the whole home once.")
+        if self.memory.home:
+            check_zones(zones, self.memory.home.dock, float(self._spec.radius_m))
 
     def _lose_place(self) -> None:
         self._placed = False
@@ -283,6 +309,10 @@ class Sweep(Mission):
         else:
             sweep_tick(sweeper, reflex.touched, reflex.retreating, self._rng)
         clean.tend()
+        if not reflex.headway.unfelt_s:
+            self._moved_at = float(sweeper.locator.pose.x_m), float(sweeper.locator.pose.y_m)
+        elif not sweeper.spec.caster and reflex.headway.probe:  # it may be anywhere since then
+            self._moved_at = None
         clean.tally.seconds += elapsed_s
         self._touched_s = senses.now_s if reflex.touched else self._touched_s
         if turn := self._turn_of_events(clean, senses.robot, senses.now_s, elapsed_s):

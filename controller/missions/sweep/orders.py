@@ -1,11 +1,16 @@
 """The sweep mission's orders, beside those of every controller."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from trundle.controller.core.orders import Order
 from trundle.controller.missions.orders import Dock
 from trundle.hal.errors import BadInput
+
+Metres = Annotated[float, Meta(ge=-48.0, le=48.0)]
+Zones = tuple[Annotated[tuple[tuple[Metres, Metres], ...], Meta(min_length=3)], ...]
 
 
 class NameRoom(Order, frozen=True, tag="name"):
@@ -23,4 +28,18 @@ class NameRoom(Order, frozen=True, tag="name"):
         return {"room": words[0], "name": words[1]}
 
 
-ORDERS = (Dock, NameRoom)
+class NoGo(Order, frozen=True, tag="no_go"):
+    """In place of those that an order gave before. The config's stay."""
+
+    zones_m: Zones
+
+    @property
+    def saves(self) -> bool:
+        return True
+
+    @classmethod
+    def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
+        raise BadInput("Draw no-go zones on the dashboard, or write them in the config.")
+
+
+ORDERS = (Dock, NameRoom, NoGo)

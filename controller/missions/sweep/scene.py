@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 
 from trundle.controller.missions.sweep.clean import Clean
+from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.world.floor_grid import CELL_M, SWEPT, Layer
 
 MARGIN_CELLS = 6
 
 
-def floor_scene(sweeper: Sweeper, clean: Clean | None) -> dict[str, Any]:
+def sweep_scene(sweeper: Sweeper, clean: Clean | None, memory: Memory) -> dict[str, Any]:
+    return {"floor": _floor(sweeper, clean)}
+
+
+def _floor(sweeper: Sweeper, clean: Clean | None) -> dict[str, Any]:
     """The layers are indexed [x, y] from `corner_m`."""
     grid, pose = sweeper.grid, sweeper.locator.pose
     west, east = grid.extent.west - MARGIN_CELLS, grid.extent.east + MARGIN_CELLS + 1
