@@ -88,12 +88,16 @@ def test_a_closed_door_shows_in_the_estimate_and_the_room_is_not_forgotten():
 
 
 @pytest.mark.parametrize("zones", [(), [ZONE]])
-def test_after_the_dock_has_moved_it_finds_itself_and_the_zones_stay_where_they_were(zones):
-    flat = Flat(planned(), zones=zones, docked=(CORNER_M.real + 3.93, CORNER_M.imag + 1.5, 0.0))
+def test_after_the_dock_has_moved_it_finds_itself_or_with_zones_says_that_it_is_lost(zones):
+    site, docked = planned(), (CORNER_M.real + 3.93, CORNER_M.imag + 1.5, 0.0)
+    flat = Flat(site, zones=zones, docked=docked)
     flat.start()
-    deepest_m = max(0.17 - _from_zone_m(flat.at_m) for _ in flat.ticks())
-    assert flat.ended_well and math.dist(stored_home(flat.site).dock[:2], (3.66, 0.5)) < 0.3
-    assert deepest_m < 0.15 if zones else flat.coverage() > 0.9
+    flat.finish()
+    if zones:
+        assert flat.controller.failure_code == "lost" and flat.site[HOME_KEY] == site[HOME_KEY]
+    else:
+        assert flat.ended_well and flat.coverage() > 0.9
+        assert math.dist(stored_home(flat.site).dock[:2], (3.66, 0.5)) < 0.3
 
 
 def test_zones_that_an_order_gave_are_kept_and_obeyed():

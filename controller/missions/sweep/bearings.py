@@ -9,10 +9,10 @@ from trundle.controller.raster import Patch, Points, cells_of, grown
 from trundle.controller.world.floor_grid import CELL_M
 from trundle.controller.world.home import Home
 
-WINDOW, PROOF = 30, 0.4  # keyframes with a wall in them, and the share of the first ones that must fit
+WINDOW, PROOF = 30, 0.5  # keyframes with a wall in them, and the share of the first ones that must fit
 LOST_SHARE = 0.7
 FEWEST_POINTS = 3
-MOST_MOVED = 0.2  # of the walls that a clean meets, which may stand on the map's open floor
+MOST_MOVED = 0.25  # of the walls that a clean meets on mapped floor, which may be new
 
 
 class Bearings:
@@ -21,6 +21,7 @@ class Bearings:
     def __init__(self, home: Home) -> None:
         self.proven = self.lost = False
         self._open = Patch(*home.floor[:2], ~grown(home.floor.cells == 0, 2))
+        self._mapped = Patch(*home.floor[:2], grown(home.floor.cells > 0, 2))
         self._fitted: list[bool] = []
         self._against: deque[bool] = deque(maxlen=WINDOW)
 
@@ -36,7 +37,7 @@ class Bearings:
             self._against.append(not localiser.matching.known)
             self.lost = sum(self._against) > WINDOW * LOST_SHARE
 
-    def vouches_for(self, walls: Points) -> bool:
-        """That the walls of a whole clean are this home's. Any corner fits the first of another."""
-        astray = int(np.count_nonzero(self._open.at(cells_of(walls, CELL_M))))
-        return self.proven and astray <= MOST_MOVED * len(walls)
+    def vouches_for(self, new_walls: Points, met_again: int) -> bool:
+        """That a whole clean was of this home. Any corner fits the first of another."""
+        moved = int(np.count_nonzero(self._mapped.at(cells_of(new_walls, CELL_M))))
+        return self.proven and moved <= MOST_MOVED * (moved + met_again)

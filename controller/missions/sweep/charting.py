@@ -68,6 +68,14 @@ class Charting:
         )
 
     @property
+    def early_box_m2(self) -> float:
+        """Round the first quarter of the track."""
+        marks = self.localiser.map.track
+        places = np.append(marks.where(self.localiser.filter.poses, slice(0, marks.count // 4, 16))[0], 0j)
+        places *= cmath.rect(1.0, -self._locator.belief.axis_rad)
+        return float(np.ptp(places.real) * np.ptp(places.imag))
+
+    @property
     def dock(self) -> PlainPose | None:
         return _plain(self.localiser.filter.poses[DOCK]) if self.localiser.knows_dock else None
 
@@ -92,8 +100,9 @@ class Charting:
     def is_of_home(self) -> bool:
         if self.adrift or not self.bearings:
             return not self.adrift
-        walls = self.walls
-        return self.bearings.vouches_for(walls.places[walls.kinds & SEEN > 0])
+        walls, stored = self.walls, len(self._ages)
+        met_again = int(np.count_nonzero(walls.kinds[:stored] & SEEN))
+        return self.bearings.vouches_for(walls.places[stored:], met_again)
 
     def has_moved(self) -> bool:
         poses = self.localiser.filter.poses

@@ -4,6 +4,7 @@ The kernels sweep from tick to tick. This is what lies between them, for the run
 """
 
 import cmath
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,6 +32,7 @@ CHARGE_PER_M = 0.0016  # of the way home as the crow flies, for a battery of an 
 REDRAW_EVERY_M = 5.0
 WORTH_A_LOOK_M2, LEAST_OF_LAP = 1.5, 0.85
 MOST_SWEEPS = 4.0  # of the floor's area; after that it has been everywhere by chance, whatever its map says
+FLOOR_OF_BOX = 0.7
 LOST = "The robot is lost, and cannot keep out of the no-go zones. Carry it to its dock, and start again."
 
 
@@ -43,7 +45,8 @@ class Clean:
         self._whole_scope, self._passes = scope, passes
         self._redrawing: Redrawing | None = None
         self._dock_seen_m: complex | None = None
-        self._drawn_m = self._credited_m2 = self._way_home_m = self._home_by_m = self._ended_m2 = 0.0
+        self._drawn_m = self._credited_m2 = self._way_home_m = self._home_by_m = 0.0
+        self._ended_m2 = -math.inf  # swept when this pass last seemed to be over
         self._undocks, self._sought_wall, self._in_scope = False, False, True
         self._home_m2 = Scope(scope.home).floor_m2(sweeper.spec)
         self.tally.floor_m2 = self.tally.floor_m2 or scope.floor_m2(sweeper.spec)
@@ -124,10 +127,14 @@ class Clean:
         return complex(*dock[:2]) - cmath.rect(APPROACH_M, dock[2]) if dock else self._dock_seen_m
 
     @property
+    def _floor_m2(self) -> float:
+        """Edges come first, so the early track spans the home. A lap may have closed too soon."""
+        return max(self.chart.lap_m2, self._home_m2, FLOOR_OF_BOX * self.chart.early_box_m2)
+
+    @property
     def _has_done_plenty(self) -> bool:
-        floor_m2 = max(self.chart.lap_m2, self._home_m2)
-        most_m2 = MOST_SWEEPS * (self._passes or 1) * floor_m2
-        return 0.0 < most_m2 < self.driven_m * self.sweeper.spec.width_m
+        once_m2 = self.driven_m * self.sweeper.spec.width_m / (MOST_SWEEPS * (self._passes or 1))
+        return bool(0.0 < max(self.chart.lap_m2, self._home_m2) < once_m2 and self._floor_m2 < once_m2)
 
     def _take_stock(self, miss: float) -> None:
         sweeper, tally, pose, goal_m = self.sweeper, self.tally, self.sweeper.locator.pose, self._approach_m
@@ -155,6 +162,7 @@ class Clean:
             self._change_map()
         elif plan.homing and belief.driven_m > self._home_by_m:
             if plan.mode not in (Mode.FEELING_HOME, Mode.BY_DOCK):
+                self.tally.distrust()
                 self.feel_for_dock()
         elif in_the_open and belief.unsure and not self._sought_wall:
             self._sought_wall = True
@@ -220,7 +228,7 @@ class Clean:
         reached_m2, rest_m2 = self._scope.reached_and_not_m2(sweeper.spec, track.places)
         if self._has_done_plenty:  # a map that has gone wrong draws floor twice
             reached_m2, rest_m2 = (
-                min(reached_m2, self._home_m2 or self.chart.lap_m2),
+                min(reached_m2, self._floor_m2),
                 min(rest_m2, 0.03 * reached_m2),
             )
         # With much less floor than its lap of the walls enclosed, the map has misled it.
@@ -239,7 +247,7 @@ class Clean:
         if enough or last:
             tally.done, tally.progress, tally.first_row = True, 1.0, len(track.places)
             return
-        tally.first_row, sweeper.this_pass.began_m, self._ended_m2 = len(track.places), driven_m, 0.0
+        tally.first_row, sweeper.this_pass.began_m, self._ended_m2 = len(track.places), driven_m, -math.inf
         go_to.escapes, go_to.wide_left, sweeper.grid.ground[:] = 0, True, 0
         if short:
             self.chart.forget_track()

@@ -8,6 +8,7 @@ import msgspec
 
 LEAST_MISS, MISS_PER_M, MOST_MISS = 0.012, 0.2, 0.3  # against the doubt of the position, fitted in simulation
 ENOUGH, MOST_PASSES = 0.94, 3
+ASTRAY_MISS = 0.15
 SURE_MISS = 0.03  # a stretch with less is not swept again
 
 
@@ -36,6 +37,11 @@ class Tally(msgspec.Struct):
 
     def credit(self, fresh_m2: float, miss: float) -> None:
         self.fresh_m2, self.missed_m2 = self.fresh_m2 + fresh_m2, self.missed_m2 + miss * fresh_m2
+
+    def distrust(self) -> None:
+        """The map has not led home, so it may be wrong about what was swept too."""
+        self.missed_m2 = max(self.missed_m2, ASTRAY_MISS * self.fresh_m2)
+        self.left = max(self.left, ASTRAY_MISS)
 
     def end_pass(self, *, cut_short: bool) -> None:
         self.left = max(LEAST_MISS, self.left * self._still_missed(0.97 if cut_short else 1.0))
