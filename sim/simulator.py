@@ -18,6 +18,7 @@ from trundle.sim.body import CLIFF_SENSORS_M, WHEEL_BASE_M, Body, move
 from trundle.sim.camera.lens import project
 from trundle.sim.camera.world import FRAME_S, CameraWorld, in_view, sight
 from trundle.sim.dock import Dock, SeekDock, on_contacts
+from trundle.sim.lidar import SimLidar
 from trundle.sim.motors import Motors
 from trundle.sim.room.world import RoomWorld, advance, sees_dock, sense
 from trundle.sim.rug import Rug
@@ -42,6 +43,8 @@ class Simulator:
         self.room, self.camera, self.motors = room, camera, motors or (Motors() if camera else None)
         self.body = room.body if room else camera.body if camera else Body()
         self.stairwell: Stairwell | None = None
+        self.lidar: SimLidar | None = None
+        self.has_encoders = True
         self.rugs: list[Rug] = []  # measured from the spot beneath the camera
         self.dock = room.dock if room and room.dock.fitted else None
         self.battery_s: float | None = None  # of work, and as long to charge
@@ -125,7 +128,7 @@ class Simulator:
             wheels_m = self._channels_m if self.motors.encoders else None
         else:
             round_m = 0.5 * WHEEL_BASE_M * self._turned_rad
-            wheels_m = self._forward_m - round_m, self._forward_m + round_m
+            wheels_m = (self._forward_m - round_m, self._forward_m + round_m) if self.has_encoders else None
         spec = self.room and self.room.spec
         gyro_rad = self._turned_rad if spec and spec.has_gyro else None
         advancing = self.body.speed_m_s > CASTER_M_S if spec and spec.caster else None
@@ -141,6 +144,7 @@ class Simulator:
             lifted=self.lifted,
             advancing=advancing,
             near_dock=near_dock,
+            scan=self.lidar.follow(self.body, now_s) if self.lidar else None,
         )
 
     def newest_frame(self, now_s: float) -> Frame | None:

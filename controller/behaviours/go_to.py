@@ -7,7 +7,7 @@ from trundle.controller.behaviours.steer import steer
 from trundle.controller.geometry import length
 from trundle.controller.locate.pose import Pose, bearing_to
 from trundle.controller.reflex.feel import Motion
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.world.floor_grid import CELL_M, DISMISSED, TRACK, FloorGrid, mark
 
 MAX_SETBACKS = 4
@@ -24,7 +24,7 @@ class GoTo:
 
 
 def new_go_to(spec: RobotSpec) -> GoTo:
-    return GoTo(0.5 if spec.light_bumpers and spec.drifts else 0.3)
+    return GoTo(0.5 if spec.light_bumpers and strays(spec) else 0.3)
 
 
 def seek_goal(go_to: GoTo, search: Search, pose: Pose) -> None:

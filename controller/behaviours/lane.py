@@ -10,7 +10,7 @@ from trundle.controller.learning.lane_table import PROBE_M
 from trundle.controller.locate.locator import Locator
 from trundle.controller.locate.pose import Pose, point_at
 from trundle.controller.reflex.feel import Motion
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.world.edges import was_followed
 from trundle.controller.world.floor_grid import HAZARD, NEAR, FloorGrid, ground_at, is_unswept
 
@@ -40,7 +40,7 @@ class Lane:
 
 def new_lane(spec: RobotSpec, width_m: float) -> Lane:
     lane = Lane(width_m, 0.95 * width_m, spec.light_bumpers)
-    if spec.drifts and not spec.has_gyro and spec.light_bumpers:
+    if strays(spec) and not spec.has_gyro and spec.light_bumpers:
         # Two lanes stray apart with their length to the power 1.5, so short ones leave fewer gaps.
         lane.longest_m, lane.detour_m = 6.5 * spec.width_m, 0.5
     return lane

@@ -13,7 +13,8 @@ from trundle.controller.raster import cells_of, discs, patch_round
 CELL_M, TOLERANCE_M = 0.1, 0.16
 POINTS, AT_ONCE = 48, 40
 TURNS = np.exp(1j * np.array([-0.16, -0.08, 0.0, 0.08, 0.16]))  # for a facing is only rough
-LEAST_FIT, LEAD = 0.8, 0.15
+FINE_TURNS = TURNS**0.4
+LEAST_FIT, LEAD, FINE_LEAD = 0.8, 0.15, 0.12
 ELSEWHERE_M, ELSEWHERE_RAD = 0.8, 0.4
 
 
@@ -22,14 +23,16 @@ def _octants(facings: Points) -> np.typing.NDArray[np.intp]:
 
 
 class GlobalSearch:
-    def __init__(self, stored: Points, stored_facings: Points, walls: Points, facings: Points) -> None:
+    def __init__(
+        self, stored: Points, stored_facings: Points, walls: Points, facings: Points, by_lidar: int = 0
+    ) -> None:
+        """A lidar's walls are truer. Its searches are numbered, so that each tries another wall."""
+        self._turns, self._lead = (FINE_TURNS, FINE_LEAD) if by_lidar else (TURNS, LEAD)
         self._stored, self._stored_facings, self.busy = stored, stored_facings, True
         self._bits = patch_round(stored, CELL_M, 4, np.uint8)  # the ways that a wall near each cell may face
         self._undrawn = list(range(8))
-        chosen, key = (
-            np.linspace(0, len(walls) - 1, POINTS).astype(int),
-            np.abs(walls - walls.mean()).argmin(),
-        )
+        chosen = np.linspace(0, len(walls) - 1, POINTS * (2 if by_lidar else 1)).astype(int)
+        key = np.abs(walls - walls.mean()).argsort(kind="stable")[7 * by_lidar % (1 + len(walls) // 2)]
         self._key_m, self._key_facing = complex(walls[key]), complex(facings[key])
         self._offsets, self._facings = walls[chosen] - self._key_m, facings[chosen]
         self._fits: list[Floats] = []
@@ -54,10 +57,10 @@ class GlobalSearch:
         elsewhere = (np.abs(places - places[best]) > ELSEWHERE_M) | (
             np.abs(turns - turns[best]) > ELSEWHERE_RAD
         )
-        if fits[best] < max(LEAST_FIT, fits[elsewhere].max(initial=0.0) + LEAD):
+        if fits[best] < max(LEAST_FIT, fits[elsewhere].max(initial=0.0) + self._lead):
             return None
         return complex(turns[best]), complex(places[best] - turns[best] * self._key_m)
 
     def _guesses(self, which: slice) -> tuple[Points, Points]:
-        turns = self._stored_facings[::2][which, None] / self._key_facing * TURNS
+        turns = self._stored_facings[::2][which, None] / self._key_facing * self._turns
         return np.broadcast_to(self._stored[::2][which, None], turns.shape), turns

@@ -7,7 +7,8 @@ wall moves all that was drawn on the way there, which closes a loop. Points are 
 import numpy as np
 from numpy.typing import NDArray
 
-X, Y, HEADING, PULL, TURN_SCALE, SCALE, NAP_X, NAP_Y, AXIS, FIRST = range(10)
+X, Y, HEADING, PULL, TURN_SCALE, SCALE, NAP_X, NAP_Y, AXIS, CAMERA = range(10)
+FIRST = CAMERA + 11  # of the anchors' states, after those of `camera/overhead.py`
 POSE = np.array([X, Y, HEADING])
 MAX_ANCHORS = 250
 FRAME, DOCK = 0, 1  # anchors: one that never moves, and the pose of a docked robot
@@ -103,6 +104,30 @@ class JointFilter:
         covariance = self._covariance[: self.size, : self.size]
         self.mean[to], covariance[to] = self.mean[source], covariance[source]
         covariance[:, to] = covariance[:, source]
+
+    def forget(self, states: Indices) -> None:
+        self._covariance[states] = self._covariance[:, states] = 0.0
+
+    def pin_pose(self, anchor: int, deviations: tuple[float, ...]) -> None:
+        """From now on it is known by that anchor alone. Only once it has settled."""
+        covariance, (states, slopes) = (
+            self._covariance[: self.size, : self.size],
+            self.slopes_against(anchor, self.here_m),
+        )
+        rows = -slopes[:, 3:] @ covariance[states[3:]]
+        rows[:, :3] = -rows[:, states[3:]] @ slopes[:, 3:].T + np.diag(np.square(deviations))
+        covariance[:3], covariance[:, :3] = rows, rows.T
+
+    def doubts_m(self, anchor: int, lever_m: float) -> Floats:
+        """Of each anchor against that one, for a wall that far from the robot. Without what is owed."""
+        poses, states = self.poses, FIRST + np.arange(3 * self.anchors).reshape(-1, 3)
+        slopes = np.tile(np.diag([1.0, 1.0, lever_m]), (self.anchors, 1, 1))
+        slopes[:, 0, 2], slopes[:, 1, 2] = poses[:, 1] - self.mean[Y], self.mean[X] - poses[:, 0]
+        own = (slopes @ self._covariance[states[:, :, None], states[:, None]] * slopes).sum(axis=(1, 2))
+        shared = (slopes @ self._covariance[states[:, :, None], states[anchor]] * slopes[anchor]).sum(
+            axis=(1, 2)
+        )
+        return np.asarray(np.sqrt(np.maximum(0.0, own + own[anchor] - 2.0 * shared)))
 
     def slopes_against(self, anchor: int, at_m: complex) -> tuple[Indices, Floats]:
         """How something at that point, if fixed to the robot, shifts and turns against that anchor."""

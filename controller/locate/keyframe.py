@@ -19,8 +19,8 @@ from trundle.controller.locate.joint_filter import (
     X,
     Y,
 )
+from trundle.controller.locate.likelihood import Sensed
 from trundle.controller.locate.locator import DEVIATION, EDGE, FACING, KIND, Locator
-from trundle.controller.locate.scan_match import Scan
 
 # Standard deviations. Slip is for one step.
 WHEEL_SLIP_RAD, GYRO_SLIP_RAD, SLIP_M = 0.02, 0.002, 0.004
@@ -73,7 +73,7 @@ class Keyframe:
         turned = (raw[:, 0] + 1j * raw[:, 1] - self.raw_m) * cmath.rect(1.0, self.turn_rad)
         return np.asarray(turned + self._joint.here_m)
 
-    def scan(self, points: Floats | None = None) -> Scan:
+    def sensed(self, points: Floats | None = None) -> Sensed:
         points = self.points if points is None else points
         facings = np.exp(1j * (points[:, FACING] + self.turn_rad))
-        return Scan(self.placed(points), facings, points[:, DEVIATION], self.placed(self.rows[::-4]))
+        return Sensed(self.placed(points), facings, points[:, DEVIATION], self.placed(self.rows[::-4]))

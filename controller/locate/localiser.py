@@ -1,7 +1,7 @@
 """Corrects the pose at each keyframe, and draws the walls that are new. A keyframe takes a few ticks.
 
-Three kinds of evidence go into the joint filter: walls that are on the map already, straight walls that run
-square to the others, and the dock.
+By touch, three kinds of evidence go into the joint filter: walls that are on the map already, straight walls
+that run square to the others, and the dock. A camera adds its sightings. A lidar's scans replace all three.
 """
 
 import cmath
@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from trundle.controller.geometry import wrap
+from trundle.controller.locate.camera.overhead import Overhead
 from trundle.controller.locate.joint_filter import (
     DOCK,
     POSE,
@@ -20,29 +21,39 @@ from trundle.controller.locate.joint_filter import (
     states_of,
 )
 from trundle.controller.locate.keyframe import ERRORS, Keyframe
+from trundle.controller.locate.lidar.scanning import Scanning
 from trundle.controller.locate.locator import Locator
 from trundle.controller.locate.matching import Matching
+from trundle.controller.locate.observations import Observations
 from trundle.controller.locate.squaring import Squaring
 from trundle.controller.locate.wall_map import WallMap
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.raster import Points
+from trundle.controller.robot_spec import RobotSpec, strays
 
 # Standard deviations.
 WHEELS, GYRO = (0.02, 0.08), (0.002, 0.007)  # of the pull and the turn scale, before any is learned
 KNOWN_SHARE, SPIN_DOUBT = 0.2, 0.012
 SCALE_DOUBT, NAP_DOUBT = 0.012, 0.01
+UNCOUNTED = (0.02, 0.02, 0.06)  # of a keyframe's motion, where that is only what the wheels were told
 NEAR_FIELD_M, DOCKED_M, DOCKED_RAD = 0.25, 0.03, 0.15
 UNSURE, SURE = (0.8, 0.26), (0.12, 0.07)  # metres and radians
+SEEN_M = 0.02
 FIXING_M, RESPITE_M = 4.0, 3.0  # along a wall, for a better pose; and until the next such try
 BY_WALL = 14  # marks
+FIXING_STEPS, MOVED_DOCK_M = 1.1, 0.3  # with a lidar or a camera
 _TAKE, _MATCH, _SQUARE, _SETTLE, _DRAW = range(5)
 
 
 class Localiser:
-    def __init__(self, spec: RobotSpec, locator: Locator, *, knows_wheels: bool) -> None:
+    def __init__(
+        self, spec: RobotSpec, locator: Locator, observations: Observations, *, knows_wheels: bool
+    ) -> None:
         self.filter = joint = JointFilter()
         self.map, self.keyframe = WallMap(joint), Keyframe(locator, joint)
         self.matching = Matching(joint, self.map.walls, drifts=spec.drifts, has_gyro=spec.has_gyro)
         self.squaring = Squaring(joint, by_light=spec.light_bumpers)
+        self.scanning = Scanning(joint, self.map, observations, spec.radius_m) if spec.has_lidar else None
+        self.overhead = Overhead(joint, observations) if spec.has_camera else None
         self.knows_dock = False
         self.local_doubt_m = self._local_doubt_rad = 0.0  # against the walls near by
         self._spec, self._locator, self._stage, self._unsure_m = spec, locator, _TAKE, -math.inf
@@ -58,10 +69,24 @@ class Localiser:
             turning = np.multiply(GYRO if spec.has_gyro else WHEELS, KNOWN_SHARE if knows_wheels else 1.0)
             joint.add_noise(ERRORS, (*turning, SCALE_DOUBT, NAP_DOUBT, NAP_DOUBT))
         locator.notes.kept = self.keyframe.near_dock = True
+        if self.scanning or self.overhead:
+            locator.notes.most_steps, locator.notes.due = FIXING_STEPS, True
 
     @property
     def busy(self) -> bool:
         return bool(self._stage != _TAKE or self._locator.notes.due)
+
+    @property
+    def anchor(self) -> int:
+        """That the robot is best known against."""
+        return (self.scanning or self.matching).anchor
+
+    @property
+    def evidence(self) -> tuple[Points, bool]:
+        """The walls that the last keyframe sensed, and whether they fitted stored ones."""
+        if self.scanning:
+            return self.scanning.places, self.scanning.known
+        return self.keyframe.placed(self.keyframe.points), self.matching.known
 
     def doubt_pose(self, deviation_m: float, deviation_rad: float) -> None:
         if self._spec.drifts:
@@ -77,6 +102,13 @@ class Localiser:
             while self.busy:
                 self.advance(0.0)
             self._locator.notes.due = self._locator.notes.steps > 0.0
+        if self.scanning and self.scanning.fitted:  # then it is the dock that is in doubt
+            if (
+                math.dist(self.filter.poses[DOCK, :2], self.filter.mean[:2]) < MOVED_DOCK_M
+                and self.knows_dock
+            ):
+                return 0.0
+            self.knows_dock = False
         if not self.knows_dock:
             self.filter.copy_pose(states_of(DOCK))
         off, self.knows_dock = self.filter.poses[DOCK] - self.filter.mean[POSE], True
@@ -92,9 +124,9 @@ class Localiser:
         if self._stage == _TAKE:
             self._take_notes()
         elif self._stage == _MATCH:
-            done = matching.advance(self.keyframe)
+            done = (self.scanning or matching).advance(self.keyframe)
         elif self._stage == _SQUARE:
-            if self._spec.drifts and len(self.keyframe.points):
+            if self._spec.drifts and len(self.keyframe.points) and not self.scanning:
                 by_dock = (
                     self.knows_dock
                     and not self.filter.poses[DOCK, :2].any()
@@ -107,6 +139,9 @@ class Localiser:
             self._ask_for_walls()
         elif self._stage == _SETTLE:
             done = self.filter.settle()
+        elif self.scanning:
+            self.scanning.draw(self.keyframe)
+            self.map.draw(self.keyframe, self.anchor, value, fitted=True)
         else:
             matching.anchor = self.map.draw(
                 self.keyframe, matching.anchor, value, fitted=bool(matching.fitted)
@@ -123,7 +158,13 @@ class Localiser:
             joint.correct(
                 np.array([TURN_SCALE]), np.ones(1), spun_scale - joint.mean[TURN_SCALE], SPIN_DOUBT**2
             )
-        if spec.drifts and self.knows_dock and self.keyframe.near_dock and not last.near_dock:
+        if not spec.has_encoders:
+            joint.add_noise(POSE, UNCOUNTED)
+        if self.scanning:
+            return self.scanning.begin()
+        if self.overhead:
+            self.overhead.correct(self.keyframe)
+        if strays(spec) and self.knows_dock and self.keyframe.near_dock and not last.near_dock:
             x_m, y_m, heading_rad = joint.poses[DOCK].tolist()
             off_m = complex(x_m, y_m) - cmath.rect(0.15, heading_rad) - joint.here_m
             self._measure_dock(np.array([off_m.real, off_m.imag]), (NEAR_FIELD_M, NEAR_FIELD_M))
@@ -146,11 +187,13 @@ class Localiser:
         at_m = complex(self.keyframe.placed(np.array([[raw.x_m, raw.y_m]]))[0])
         pose.x_m, pose.y_m, pose.heading_rad = at_m.real, at_m.imag, raw.heading_rad + self.keyframe.turn_rad
         belief.pull_rad_m, belief.turn_scale = joint.mean[PULL : TURN_SCALE + 1].tolist()
-        states, slopes = joint.slopes_against(self.matching.anchor, at_m)
+        states, slopes = joint.slopes_against(self.anchor, at_m)
         covariance = joint.covariance(states)
         x, y, heading = np.maximum(0.0, (slopes @ covariance @ slopes.T).diagonal()).tolist()
         belief.doubt_m = math.sqrt(max(0.0, covariance[0, 0], covariance[1, 1]))
         self.local_doubt_m, self._local_doubt_rad = math.sqrt(x + y), math.sqrt(heading)
+        if self.overhead and self.overhead.fitted:  # however the lens errs, it errs alike for all near by
+            self.local_doubt_m = min(self.local_doubt_m, SEEN_M)
 
     def _ask_for_walls(self) -> None:
         belief, keyframe, fitted = self._locator.belief, self.keyframe, self.matching.fitted
@@ -165,7 +208,7 @@ class Localiser:
             elif driven_m - self._unsure_m > FIXING_M:
                 belief.unsure, self._unsure_m = False, driven_m
         elif (
-            self._spec.drifts
+            strays(self._spec)
             and driven_m - self._unsure_m > RESPITE_M
             and (doubt_m > UNSURE[0] or doubt_rad > UNSURE[1])
         ):

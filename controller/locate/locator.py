@@ -15,7 +15,7 @@ from trundle.controller.locate.pose import Pose, point_at, travel
 from trundle.controller.locate.range_sensors import RangeSensors, range_m, side_sensor
 from trundle.controller.locate.wall_fit import Piece, Run, watch_side
 from trundle.controller.reflex.feel import Feel
-from trundle.controller.robot_spec import RobotSpec, steps_in
+from trundle.controller.robot_spec import RobotSpec, steps_in, strays
 
 FIT_M = 0.008  # between two points of a piece of wall
 LOOK_STEPS = 0.3  # between two looks at all the sensors
@@ -29,6 +29,7 @@ POINT_M, LIGHT_SHARE, TOUCH_M = 0.02, 0.25, 0.05
 
 X, Y, FACING, DEVIATION, KIND = 0, 1, 2, 3, 4  # a row of `points`
 GLIMPSE, WALL, CLIFF, BESIDE = 0, 1, 2, 4  # a glimpse is too rough to be drawn on the map
+SPOT = 8  # a lidar's point that lies on no line, such as a chair's leg
 EDGE_X, EDGE_Y = 2, 3  # a row of `track` has X, Y, these and KIND
 OPEN, EDGE, TOUCH, HAZARD = 0, 1, 2, 3
 
@@ -56,6 +57,7 @@ class Notes:
 
     kept: bool = False
     due: bool = False
+    most_steps: float = 12.0  # between two keyframes
     forward_m: float = 0.0
     turned_rad: float = 0.0
     steps: float = 0.0
@@ -97,16 +99,16 @@ def reckon(locator: Locator, feel: Feel) -> None:
         notes.steps += steps_in(feel.forward_m, feel.turned_rad)
         notes.near_dock |= feel.near_dock
         parted = notes.points > 0 and notes.forward_m - notes.sensed_m > PARTED_M
-        notes.due |= parted or abs(notes.forward_m) > KEYFRAME_M or notes.steps > 12.0
+        notes.due |= parted or abs(notes.forward_m) > KEYFRAME_M or notes.steps > notes.most_steps
 
 
 def watch_walls(locator: Locator, spec: RobotSpec, sensors: RangeSensors, side: int) -> None:
     """`side` is that of the edge that it follows, or 0."""
     belief, raw, piece, notes = locator.belief, locator.raw, locator.piece, locator.notes
-    if notes.kept and notes.steps - notes.looked_steps > LOOK_STEPS:
+    if notes.kept and notes.steps - notes.looked_steps > LOOK_STEPS and not spec.has_lidar:
         notes.looked_steps = notes.steps
         _look(locator, spec, sensors, side)
-    if belief.driven_m - belief.fitted_m >= FIT_M and not (spec.drifts and belief.axis_m > 0.0):
+    if belief.driven_m - belief.fitted_m >= FIT_M and not (strays(spec) and belief.axis_m > 0.0):
         belief.fitted_m = belief.driven_m
         for way in (1, -1):
             run = locator.left if way > 0 else locator.right
@@ -174,5 +176,5 @@ def _vote(locator: Locator, spec: RobotSpec) -> None:
     weight_m = piece.length_m / (1.0 + piece.doubt_rad * piece.doubt_rad / 0.04)
     belief.votes_x += weight_m * math.cos(4.0 * normal_rad)
     belief.votes_y += weight_m * math.sin(4.0 * normal_rad)
-    if spec.drifts:
+    if strays(spec):
         settle_axis(belief)

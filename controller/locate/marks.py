@@ -42,8 +42,18 @@ class Marks:
         which = np.flatnonzero(self.anchors[: self.count] == old)
         self._pin(poses, new, which, *self.where(poses, which))
 
-    def _pin(self, poses: Floats, anchor: int, which: Which, places: Points, arrows: Points) -> None:
-        x_m, y_m, heading_rad = poses[anchor].tolist()
+    def move(self, poses: Floats, which: Indices, places: Points, arrows: Points) -> None:
+        self._pin(poses, self.anchors[which], which, places, arrows)
+
+    def keep(self, which: Indices) -> None:
+        self.count = len(which)
+        for column in (self.anchors, self.kinds, self.values, self._places, self._arrows):
+            column[: self.count] = column[which]
+
+    def _pin(
+        self, poses: Floats, anchor: int | NDArray[np.uint8], which: Which, places: Points, arrows: Points
+    ) -> None:
+        x_m, y_m, heading_rad = poses[anchor].T
         back = np.exp(-1j * heading_rad)
-        self._places[which], self._arrows[which] = (places - complex(x_m, y_m)) * back, arrows * back
+        self._places[which], self._arrows[which] = (places - x_m - 1j * y_m) * back, arrows * back
         self.anchors[which] = anchor

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from trundle.controller.locate.cloud import Cloud
 from trundle.controller.locate.joint_filter import FRAME, POSE, JointFilter, Points
 from trundle.controller.locate.keyframe import Keyframe
+from trundle.controller.locate.likelihood import Sensed, match
 from trundle.controller.locate.locator import FACING
 from trundle.controller.locate.marks import Marks
-from trundle.controller.locate.scan_match import Scan, match
 
 STORED = -math.inf  # any other wall mark's value is the odometer when it was made
 NEAR_M = 3.5
@@ -69,17 +69,17 @@ class Matching:
         """True when there is nothing left to try."""
         if self._tries:
             nearby, wider_m, most_doubt_m = self._tries.pop(0)
-            if self._fit(keyframe.scan(self._window if wider_m else None), nearby, wider_m, most_doubt_m):
+            if self._fit(keyframe.sensed(self._window if wider_m else None), nearby, wider_m, most_doubt_m):
                 self.fitted, self._tries = nearby, []
         return not self._tries
 
-    def _fit(self, scan: Scan, nearby: Nearby, wider_m: float, most_doubt_m: float) -> bool:
-        """A long scan may be `wider_m` further off than the filter allows for, if it fits very well."""
-        here_m, sensed = self._joint.here_m, len(scan.places) > 0
-        middle_m = complex(scan.places.mean()) if sensed else here_m
+    def _fit(self, sensed: Sensed, nearby: Nearby, wider_m: float, most_doubt_m: float) -> bool:
+        """A long wall may be `wider_m` further off than the filter allows for, if it fits very well."""
+        here_m, has_points = self._joint.here_m, len(sensed.places) > 0
+        middle_m = complex(sensed.places.mean()) if has_points else here_m
         away_m, anchor = np.abs(nearby.walls - middle_m), self.anchor
-        if sensed:
-            facing = np.flatnonzero((nearby.facings * scan.facings.sum().conjugate()).real > 0.0)
+        if has_points:
+            facing = np.flatnonzero((nearby.facings * sensed.facings.sum().conjugate()).real > 0.0)
             if not len(facing):
                 return False
             anchor = int(nearby.anchors[facing[away_m[facing].argmin()]])
@@ -89,12 +89,12 @@ class Matching:
         doubt_m = math.sqrt(max(0.0, prior[0, 0] + prior[1, 1]))
         reached = (
             away_m
-            < np.abs(np.append(scan.places, scan.path) - middle_m).max(initial=0.0) + 3.0 * doubt_m + 0.15
+            < np.abs(np.append(sensed.places, sensed.path) - middle_m).max(initial=0.0) + 3.0 * doubt_m + 0.15
         )
         if doubt_m > most_doubt_m or not reached.any():
             return False
         moves = self.cloud.shaped(prior)
-        found = match(scan, here_m, moves, nearby.walls[reached], nearby.facings[reached])
+        found = match(sensed, here_m, moves, nearby.walls[reached], nearby.facings[reached])
         fits = found.chance > 0.5 and found.fit >= (LONG_FIT if wider_m else SHORT_FIT)
         if fits:
             self.anchor = anchor

@@ -9,9 +9,9 @@ import numpy as np
 from trundle.controller.geometry import wrap
 from trundle.controller.locate.joint_filter import AXIS, HEADING, JointFilter, Points
 from trundle.controller.locate.keyframe import Keyframe
+from trundle.controller.locate.likelihood import Sensed
 from trundle.controller.locate.locator import BESIDE, KIND, TOUCH_M
 from trundle.controller.locate.matching import Nearby
-from trundle.controller.locate.scan_match import Scan
 
 SQUARE_RAD, SNAP_RAD, DOCK_SQUARE_RAD = 0.08, 0.6, 0.3
 LONG_M, LONG_SHARE, SHORT_SHARE = 1.2, 0.9, 0.5  # the shares of such walls that are square
@@ -40,11 +40,11 @@ def _line_through(points: Points, rough_m: float, shortest_m: float) -> _Line | 
     return _Line(cmath.phase(lean) / 2, 0.3 * across / along, math.sqrt(12 * along)) if straight else None
 
 
-def _mapped_line(nearby: Nearby, scan: Scan) -> _Line | None:
-    off_m = np.abs(nearby.walls[:, None] - scan.places[:: 1 + len(scan.places) // 8]).min(
+def _mapped_line(nearby: Nearby, sensed: Sensed) -> _Line | None:
+    off_m = np.abs(nearby.walls[:, None] - sensed.places[:: 1 + len(sensed.places) // 8]).min(
         axis=1, initial=np.inf
     )
-    facing = (nearby.facings * scan.facings.sum().conjugate()).real > 0.0
+    facing = (nearby.facings * sensed.facings.sum().conjugate()).real > 0.0
     return _line_through(nearby.walls[(off_m < 0.2) & facing], *MAPPED_LINE)
 
 
@@ -64,18 +64,18 @@ class Squaring:
 
     def take(self, keyframe: Keyframe, fitted: Nearby | None, *, by_dock: bool) -> None:
         """`by_dock`: this may be the wall against which the dock, and so the map's frame, stands square."""
-        scan, joint = keyframe.scan(), self._joint
+        sensed, joint = keyframe.sensed(), self._joint
         if keyframe.on_edge:  # or after a corner, its end
-            beside = scan.places[keyframe.points[:, KIND] == BESIDE]
+            beside = sensed.places[keyframe.points[:, KIND] == BESIDE]
             line = _line_through(beside, *EDGE_LINE) or _line_through(beside[-6:], *EDGE_LINE)
         else:
-            line = _line_through(scan.places[scan.deviations_m != TOUCH_M], *TURN_LINE)
+            line = _line_through(sensed.places[sensed.deviations_m != TOUCH_M], *TURN_LINE)
         if line is None:
             return
         raw_rad = line.direction_rad - keyframe.turn_rad
         goes_on = keyframe.on_edge and abs(wrap(2 * (raw_rad - self._run_rad))) < 0.3
         self._run_rad, self._run_m = raw_rad, line.length_m + goes_on * self._run_m
-        is_long, mapped = self._run_m > LONG_M, fitted and _mapped_line(fitted, scan)
+        is_long, mapped = self._run_m > LONG_M, fitted and _mapped_line(fitted, sensed)
         self._find_axis(_off_square_rad(line.direction_rad), is_long, by_dock and keyframe.on_edge)
         slanted = fitted and not (
             mapped and abs(_off_square_rad(mapped.direction_rad - joint.mean[AXIS])) < SQUARE_RAD

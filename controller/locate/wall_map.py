@@ -5,7 +5,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from trundle.controller.locate.joint_filter import DOCK, MAX_ANCHORS, Indices, JointFilter, Points, states_of
+from trundle.controller.locate.joint_filter import (
+    DOCK,
+    FRAME,
+    MAX_ANCHORS,
+    Indices,
+    JointFilter,
+    Points,
+    states_of,
+)
 from trundle.controller.locate.keyframe import Keyframe
 from trundle.controller.locate.locator import EDGE_X, GLIMPSE, KIND
 from trundle.controller.locate.marks import Marks
@@ -14,7 +22,8 @@ from trundle.controller.locate.matching import STORED
 MAX_WALLS, MAX_TRACK = 12_000, 60_000
 MARK_M = 0.06  # between two marks of a wall
 ANCHOR_M, TILE_M = 1.2, 1.6  # of new wall for one anchor; the same for a stored map
-SEEN = 128  # a bit of a wall mark's kind: it was met in this clean
+# Bits of a wall mark's kind: met in this clean; passed through by beams; yet to be confirmed.
+SEEN, GONE, FRESH = 128, 64, 32
 
 
 class WallMap:
@@ -23,7 +32,10 @@ class WallMap:
         self._joint, self._anchored_m = joint, -math.inf
 
     def load(self, walls: Points, facings: Points, kinds: NDArray[np.uint8], deviation_m: float) -> Indices:
-        """A stored map, with an anchor for each tile. Returns the order in which its marks now stand."""
+        """A stored map, with an anchor for each tile that may be off. Returns its marks' new order."""
+        if not deviation_m:
+            self.walls.add(self._joint.poses, FRAME, walls, facings, kinds, STORED)
+            return np.arange(len(walls))
         tile_m = TILE_M
         while True:
             keys = np.floor(walls.real / tile_m) + 1j * np.floor(walls.imag / tile_m)
@@ -41,18 +53,18 @@ class WallMap:
         drawn, rows = keyframe.points[keyframe.points[:, KIND] != GLIMPSE], keyframe.rows
         self._anchored_m = keyframe.driven_m if fitted else self._anchored_m
         if len(drawn):
-            scan, (walls, facings) = keyframe.scan(drawn), self.walls.where(self._joint.poses)
-            near = np.flatnonzero(np.abs(walls - scan.places[0]) < 1.2)
-            same = np.abs(walls[near] - scan.places[:, None]) < MARK_M * (1.5 if fitted else 0.8)
-            same &= (facings[near] * scan.facings[:, None].conj()).real > 0.0
+            sensed, (walls, facings) = keyframe.sensed(drawn), self.walls.where(self._joint.poses)
+            near = np.flatnonzero(np.abs(walls - sensed.places[0]) < 1.2)
+            same = np.abs(walls[near] - sensed.places[:, None]) < MARK_M * (1.5 if fitted else 0.8)
+            same &= (facings[near] * sensed.facings[:, None].conj()).real > 0.0
             self.walls.kinds[near[same.any(axis=0)]] |= SEEN
             new: list[int] = []
             for at in np.flatnonzero(~same.any(axis=1)).tolist():
-                if not new or abs(scan.places[at] - scan.places[new[-1]]) > 0.7 * MARK_M:
+                if not new or abs(sensed.places[at] - sensed.places[new[-1]]) > 0.7 * MARK_M:
                     new.append(at)
             if new and keyframe.driven_m - self._anchored_m > ANCHOR_M:
-                anchor, self._anchored_m = self._new_anchor(), keyframe.driven_m
-            marks = scan.places[new], scan.facings[new], drawn[new, KIND].astype(np.uint8) | SEEN
+                anchor, self._anchored_m = self.new_anchor(), keyframe.driven_m
+            marks = sensed.places[new], sensed.facings[new], drawn[new, KIND].astype(np.uint8) | SEEN
             self.walls.add(self._joint.poses, anchor, *marks, keyframe.driven_m)
         places = keyframe.placed(rows)
         self.track.add(
@@ -65,7 +77,7 @@ class WallMap:
         )
         return anchor
 
-    def _new_anchor(self) -> int:
+    def new_anchor(self) -> int:
         """When there is no room, the two that stand closest together become one."""
         joint = self._joint
         if joint.anchors < MAX_ANCHORS:

@@ -5,14 +5,14 @@ import math
 from trundle.controller.geometry import length
 from trundle.controller.locate.locator import Locator
 from trundle.controller.locate.pose import bearing_to, point_at
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.world.floor_grid import NEAR, TRACK, TRAIL, WRAP, FloorGrid, cell_of, mark
 
 TRAIL_M, DRIFTING_TRAIL_M = 0.14, 0.38  # this near to its old trail, it is on the same edge
 
 
 def trail_m(spec: RobotSpec) -> float:
-    return DRIFTING_TRAIL_M if spec.drifts else TRAIL_M
+    return DRIFTING_TRAIL_M if strays(spec) else TRAIL_M
 
 
 def draw_edge(
@@ -23,7 +23,7 @@ def draw_edge(
     bearing_rad = bearing_to(raw, raw_x_m, raw_y_m)
     x_m, y_m = point_at(locator.pose, bearing_rad, length(raw_x_m - raw.x_m, raw_y_m - raw.y_m))
     mark(grid.ground, x_m, y_m, spec.radius_m + (0.0 if touched else 0.02), NEAR, 0)
-    if touched and spec.drifts:  # a track that leads through here was drawn in the wrong place
+    if touched and strays(spec):  # a track that leads through here was drawn in the wrong place
         mark(grid.ground, x_m, y_m, 0.7 * spec.radius_m, 0, TRACK)
     return bearing_rad
 

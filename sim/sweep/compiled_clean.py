@@ -20,6 +20,7 @@ from trundle.sim.compiler import compiled
 from trundle.sim.dock import SeekDock, on_contacts
 from trundle.sim.room.world import RoomWorld, advance, sees_dock
 from trundle.sim.sweep.episodes import is_over, run_floor
+from trundle.sim.sweep.outlook import Outlook
 
 
 class CompiledClean:
@@ -47,6 +48,7 @@ class CompiledClean:
         self._trace = np.zeros((0, 3)) if trace is None else trace
         self._flat_s, self._off_m, self._ran = math.nan, 0.0, False
         self.clean: Clean | None = None
+        self.outlook = Outlook(world, rngs[0]) if world.spec.has_lidar or world.spec.has_camera else None
         if memory and not is_planless(sweeper.plan):
             docked = on_contacts(world.dock, world.body) if world.dock.fitted else None
             self.clean = memory.begin(sweeper, rooms, docked=docked, pose=None)
@@ -64,6 +66,8 @@ class CompiledClean:
         while True:
             try:
                 while clean and clean.busy:
+                    if self.outlook and sweeper.locator.notes.due:
+                        self.outlook.look(world, sweeper.locator.raw, clean.chart.observations)
                     clean.tend()
             except GaveUp:
                 return
@@ -91,6 +95,8 @@ class CompiledClean:
                         return
                     clean.feel_for_dock()
                     continue
+                if self.outlook:
+                    self.outlook.look(world, sweeper.locator.raw, clean.chart.observations)
                 self._off_m, tries = clean.chart.localiser.meet_dock(), 0
                 if self.done:
                     self.docked = True

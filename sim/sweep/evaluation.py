@@ -32,13 +32,13 @@ from trundle.controller.world.home import HOME_KEY
 from trundle.sim.clock import VirtualClock
 from trundle.sim.compiler import lower, restore
 from trundle.sim.dock import on_contacts
-from trundle.sim.hal import SimRobot
+from trundle.sim.hal import SimCamera, SimRobot
 from trundle.sim.room.floor import CELL_M
 from trundle.sim.room.layouts import random_room
 from trundle.sim.room.world import MARKS, METRES, SECONDS, STEPS, RoomWorld, new_world
-from trundle.sim.simulator import Simulator
 from trundle.sim.sweep.compiled_clean import CompiledClean
 from trundle.sim.sweep.episodes import TRACE_STEPS, add_to_trace, is_over
+from trundle.sim.sweep.outlook import Outlook
 from trundle.sim.sweep.stage import Stage
 from trundle.sim.sweep.true_home import home_of
 
@@ -282,9 +282,14 @@ def _run_runtime(
 ) -> _Run:
     passes, enough = _passes_and_enough(exam)
     job = Sweep(exam.policy, site, exam.stage.spec(), rng, "frozen", exam.baseline, passes, exam.zones)
-    controller, simulator = Controller(job, Limits(), has_camera=False), Simulator(world_rng, room=world)
+    controller = Controller(job, Limits(), has_camera=world.spec.has_camera)
+    simulator = Outlook(world, world_rng).simulator(world, world_rng)
     simulator.battery_s = BATTERY_S if world.dock.fitted else None
-    loop = Loop(controller, SimRobot(simulator), None, VirtualClock())
+    loop = Loop(
+        controller, SimRobot(simulator), SimCamera(simulator) if simulator.camera else None, VirtualClock()
+    )
+    while controller.state is State.BOOTING and simulator.camera:
+        loop.step()
     loop.step([Start("the evaluation")])
     most_steps, mode_steps = step_limit(world), np.zeros(len(Mode))
     while controller.state in BUSY and not is_over(world, enough, most_steps):

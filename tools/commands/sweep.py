@@ -33,7 +33,10 @@ Map = Annotated[
 Robot = Annotated[
     Literal["ranger", "roomba"], typer.Option(help="Three range sensors, or a Roomba's light bumpers.")
 ]
-Odometry = Annotated[Literal["exact", "wheels", "gyro"], typer.Option(help="How the robot's odometry errs.")]
+Odometry = Annotated[
+    Literal["exact", "wheels", "gyro", "lidar", "camera"],
+    typer.Option(help="What the robot's pose comes from."),
+]
 Room = Annotated[
     float | None,
     typer.Option(min=1.5, max=40, metavar="METRES", callback=finite, help="The side of a random room: 8.7."),

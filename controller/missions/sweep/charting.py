@@ -8,13 +8,14 @@ import numpy as np
 from trundle.controller.locate.global_search import GlobalSearch
 from trundle.controller.locate.joint_filter import AXIS, DOCK, FRAME
 from trundle.controller.locate.localiser import Localiser
-from trundle.controller.locate.locator import CLIFF, TRACK_M, Locator
+from trundle.controller.locate.locator import CLIFF, SPOT, TRACK_M, Locator
 from trundle.controller.locate.matching import STORED
-from trundle.controller.locate.wall_map import SEEN
+from trundle.controller.locate.observations import Observations
+from trundle.controller.locate.wall_map import FRESH, GONE, SEEN
 from trundle.controller.missions.sweep.bearings import Bearings
 from trundle.controller.missions.sweep.draft import Draft
 from trundle.controller.raster import Points
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.world.home import NO_ROWS, Home, PlainPose, Rows
 
 MAP_M, LEAST_MAP_M = 0.04, 0.015  # the doubt of a stored wall after one clean, and after many
@@ -37,6 +38,7 @@ class Charting:
     ) -> None:
         """The draft's pose has that deviation."""
         self.home, self._spec, self._locator, self._knows_wheels = home, spec, locator, knows_wheels
+        self.observations = Observations()
         self.adrift = False  # lost, and on a map of its own
         self.bearings: Bearings | None = None
         self._search: GlobalSearch | None = None
@@ -56,7 +58,8 @@ class Charting:
     def walls(self) -> Rows:
         marks = self.localiser.map.walls
         ages = np.pad(self._ages, (0, marks.count - len(self._ages)))
-        return Rows(*marks.where(self.localiser.filter.poses), marks.kinds[: marks.count].copy(), ages)
+        walls = Rows(*marks.where(self.localiser.filter.poses), marks.kinds[: marks.count].copy(), ages)
+        return walls.chosen(walls.kinds & (GONE | FRESH) == 0) if self._spec.has_lidar else walls
 
     @property
     def track(self) -> Rows:
@@ -82,7 +85,7 @@ class Charting:
     @property
     def axis_rad(self) -> float | None:
         belief = self._locator.belief
-        if self.localiser.squaring.knows_axis and self._spec.drifts:
+        if self.localiser.squaring.knows_axis and strays(self._spec):
             return float(self.localiser.filter.mean[AXIS])
         return float(belief.axis_rad) if belief.axis_m else None
 
@@ -100,9 +103,10 @@ class Charting:
     def is_of_home(self) -> bool:
         if self.adrift or not self.bearings:
             return not self.adrift
-        walls, stored = self.walls, len(self._ages)
-        met_again = int(np.count_nonzero(walls.kinds[:stored] & SEEN))
-        return self.bearings.vouches_for(walls.places[stored:], met_again)
+        marks, stored = self.localiser.map.walls, len(self._ages)
+        places, kinds = marks.where(self.localiser.filter.poses)[0], marks.kinds[: marks.count]
+        new = places[stored:][kinds[stored:] & (GONE | FRESH) == 0]
+        return self.bearings.vouches_for(new, places[:stored], kinds[:stored] & SEEN > 0, self.track.places)
 
     def has_moved(self) -> bool:
         poses = self.localiser.filter.poses
@@ -135,12 +139,28 @@ class Charting:
         if self.bearings:
             self.bearings.weigh(self.localiser)
         marks, driven_m = self.localiser.map.walls, self._locator.belief.driven_m
-        made_m = marks.values[: marks.count]
         if self._was_on_edge and not on_edge and driven_m > self._edge_from_m + LAP_M:
             lap = self.track.places[-round((driven_m - self._edge_from_m) / TRACK_M) :]
             self.lap_m2 = self.lap_m2 or _area_m2(lap)
         self._was_on_edge, self._edge_from_m = on_edge, self._edge_from_m if on_edge else driven_m
         self._off_edge += not on_edge
+        if not self._spec.has_lidar:
+            self._suspect_new_walls()
+        elif self.adrift and not self.searching and marks.count:
+            self._search_by_scans()
+        return bool(self.bearings and self.bearings.lost)
+
+    def _search_by_scans(self) -> None:
+        """Again and again, each time from another of the walls that it sees."""
+        walls, known = self.walls, self._before.walls
+        walls, known = (it.chosen(it.kinds & (SPOT | CLIFF) == 0) for it in (walls, known))
+        if len(walls.places) >= SEARCH_FROM and len(known.places):
+            self._searched += 1
+            self._search = GlobalSearch(*known[:2], *walls[:2], by_lidar=self._searched)
+
+    def _suspect_new_walls(self) -> None:
+        marks, driven_m = self.localiser.map.walls, self._locator.belief.driven_m
+        made_m = marks.values[: marks.count]
         closed = self.lap_m2 and self.localiser.matching.fitted and self.localiser.local_doubt_m < CLOSED_M
         if (closed or self._off_edge > UNCLOSED_KEYFRAMES) and not (self._trusted or self.adrift):
             made_m[:], self._trusted = STORED, marks.count  # from now on, it finds its way by these first
@@ -156,7 +176,6 @@ class Charting:
                     marks.count,
                     first,
                 )
-        return bool(self.bearings and self.bearings.lost)
 
     def start_afresh(self) -> None:
         """If nothing has fitted since the robot left its dock, it is the dock that has moved."""
@@ -215,11 +234,14 @@ class Charting:
         pose, belief, home = self._locator.pose, self._locator.belief, self.home
         pose.x_m, pose.y_m, pose.heading_rad = draft.pose
         belief.axis_m = belief.votes_x = belief.votes_y = 0.0
-        self.localiser = localiser = Localiser(self._spec, self._locator, knows_wheels=self._knows_wheels)
+        self.localiser = localiser = Localiser(
+            self._spec, self._locator, self.observations, knows_wheels=self._knows_wheels
+        )
         map_m = max(LEAST_MAP_M, MAP_M / math.sqrt(max(1, home.cleans if home else 1)))
         walls, track = draft.walls, draft.track
+        off_m = 0.0 if self._spec.has_lidar else map_m
         self._ages = walls.values[
-            localiser.map.load(walls.places, walls.arrows / np.abs(walls.arrows), walls.kinds, map_m)
+            localiser.map.load(walls.places, walls.arrows / np.abs(walls.arrows), walls.kinds, off_m)
         ]
         localiser.map.track.add(localiser.filter.poses, FRAME, *track)
         if draft.dock:

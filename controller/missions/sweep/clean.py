@@ -23,6 +23,7 @@ from trundle.controller.missions.sweep.scope import Scope
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.sweep.tally import ENOUGH, MOST_PASSES, SURE_MISS, miss_at
 from trundle.controller.raster import Patch
+from trundle.controller.robot_spec import strays
 from trundle.controller.world.fence import APPROACH_M
 from trundle.controller.world.floor_grid import CELL_M, FINE_M, SWEPT, add_hazard
 from trundle.controller.world.redrawing import Redrawing
@@ -219,7 +220,7 @@ class Clean:
         driven_m, go_to = sweeper.locator.belief.driven_m, sweeper.behaviours.go_to
         overdue = is_overdue(sweeper.this_pass, sweeper.coverage, driven_m)
         if (
-            sweeper.spec.drifts
+            strays(sweeper.spec)
             and not overdue
             and sweeper.coverage.swept_m2 > self._ended_m2 + WORTH_A_LOOK_M2
         ):

@@ -11,6 +11,7 @@ from trundle.controller.missions.sweep.draft import DRAFT_KEY, Draft, stored_dra
 from trundle.controller.missions.sweep.scope import Scope
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.sweep.tally import Tally
+from trundle.controller.robot_spec import strays
 from trundle.controller.world.fence import STUCK_M, ZONES_KEY, Zone, stored_zones, zone_fence
 from trundle.controller.world.home import (
     HOME_KEY,
@@ -90,7 +91,7 @@ class Memory:
         for name, value in wheels.items():
             setattr(sweeper.locator.belief, name, value)
         knows_wheels, numbers = bool(wheels and self._site.get(SPUN_KEY)), home.room_names() if home else {}
-        sweeper.behaviours.spin.due = spec.drifts and not (spec.has_gyro or knows_wheels)
+        sweeper.behaviours.spin.due = strays(spec) and not (spec.has_gyro or knows_wheels)
         chart = Charting(spec, sweeper.locator, home, draft, deviation_m, knows_wheels=knows_wheels)
         stuck = [zone_fence([it[:2]], STUCK_M) for it in self.stuck]
         scope = Scope(home, [numbers[it] for it in draft.rooms if it in numbers], self.fences, stuck)

@@ -28,13 +28,13 @@ from trundle.controller.missions.sweep.sweeper import Behaviours, Sweeper, Table
 from trundle.controller.reflex.brink import Brink
 from trundle.controller.reflex.contact import Contact, ReflexState
 from trundle.controller.reflex.feel import Feel, Motion
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.store.policy import Policy, fingerprint
 from trundle.controller.world.coverage import Coverage
 from trundle.controller.world.floor_grid import new_grid
 
 JOB = "sweep"
-GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.025, 0.045
+FIXED_OVERLAP_M, GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.005, 0.025, 0.045
 UNTRIED = -60.0  # below any lane's value, so that a frozen table keeps to what it knows
 Metres = Annotated[float, Meta(ge=0.05, le=2.0)]
 
@@ -113,8 +113,8 @@ def settings_of(policy: Policy) -> Settings | LcrsSettings:
 
 def counted_width_m(spec: RobotSpec) -> float:
     """Lanes overlap by as much as they may stray apart."""
-    if not spec.drifts:
-        return spec.width_m
+    if not strays(spec):
+        return spec.width_m - FIXED_OVERLAP_M * spec.drifts
     return max(0.5 * spec.width_m, spec.width_m - (GYRO_OVERLAP_M if spec.has_gyro else WHEELS_OVERLAP_M))
 
 
@@ -127,7 +127,7 @@ def new_sweeper(
         plan.chooser = BASELINES[baseline]
     elif isinstance(settings_of(policy), LcrsSettings):
         plan.chooser, width_m = Chooser.LCRS, spec.width_m
-        this_pass.longest = LONGEST_WANDER * (passes or 1 + spec.drifts)
+        this_pass.longest = LONGEST_WANDER * (passes or 1 + strays(spec))
     return Sweeper(
         spec,
         ReflexState(Feel(), Motion(), Contact(), Brink()),

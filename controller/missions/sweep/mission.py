@@ -20,6 +20,7 @@ from trundle.controller.geometry import wrap
 from trundle.controller.learning.lcrs import drop_macro
 from trundle.controller.learning.settings import Use
 from trundle.controller.locate.locator import reckon
+from trundle.controller.locate.observations import Observations
 from trundle.controller.missions.orders import Dock
 from trundle.controller.missions.sweep.clean import LOW_BATTERY, Clean
 from trundle.controller.missions.sweep.homing import CHARGED, MOST_HAND_OVERS, WORTH_GOING, Charge, HandOver
@@ -32,7 +33,7 @@ from trundle.controller.missions.sweep.tick import credit_sweeping, is_fenced, i
 from trundle.controller.reflex.contact import ReflexState
 from trundle.controller.reflex.headway import Probe
 from trundle.controller.reflex.reflex import COMMAND_TTL_S, Reflex
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.coverage import JUMP_M, PAINT_M
 from trundle.controller.world.fence import Zone, check_zones
@@ -112,6 +113,8 @@ class Sweep(Mission):
 
     def sense(self, senses: Senses) -> None:
         self._reflex = senses.reflex
+        if senses.frame and self.clean:
+            self.clean.chart.observations.note_frame(senses.frame)
         if senses.robot is None:
             return
         self._reading, sweeper = senses.robot, self.sweeper
@@ -121,6 +124,8 @@ class Sweep(Mission):
         # At rest too, since it may be pushed. But on the dock, any turn is a gyro's drift.
         if self._placed and not (senses.robot.docked and self._activity in (None, Activity.CHARGING)):
             reckon(sweeper.locator, sweeper.reflex.feel)
+            if self.clean and not strays(sweeper.spec):
+                self._observe(self.clean.chart.observations, senses.robot)
             if self.memory.fences or self.memory.stuck:
                 sweeper.reflex.feel.virtual_wall |= is_fenced(sweeper.spec, sweeper.grid, sweeper.locator)
 
@@ -291,6 +296,11 @@ class Sweep(Mission):
         self._read_sensors(reading)
         self.clean = self.memory.begin(self.sweeper, rooms, docked=reading.docked, pose=pose)
         self._activity, self._placed = Activity.SWEEPING, True
+
+    def _observe(self, observations: Observations, reading: RobotReading) -> None:
+        observations.note_pose(reading.at_s, self.sweeper.locator.raw)
+        if reading.scan:
+            observations.note_scan(reading.scan)
 
     def _read_sensors(self, reading: RobotReading) -> None:
         around = reading.around

@@ -24,7 +24,7 @@ from trundle.controller.missions.sweep.modes import Cue, Mode, Plan, fire, is_fo
 from trundle.controller.missions.sweep.passes import is_overdue
 from trundle.controller.missions.sweep.sweeper import Behaviours, Sweeper
 from trundle.controller.reflex.feel import halt
-from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.world.edges import draw_edge, was_followed
 from trundle.controller.world.floor_grid import FloorGrid, near_hazard
 
@@ -121,7 +121,7 @@ def _run_behaviour(sweeper: Sweeper, ahead_m: float, bearing_rad: float, overdue
     elif plan.mode == Mode.ON_EDGE and edge_is_over(
         edge, leg, spec, locator, grid, coverage.swept_m2, overdue
     ):
-        if not spec.drifts:  # between edges, and not in the middle of a set of lanes
+        if not strays(spec):  # between edges, and not in the middle of a set of lanes
             settle_axis(locator.belief)
         fire(plan, Cue.LEG_ENDED)
     elif plan.mode == Mode.DODGING and dodge_is_over(edge, leg, spec, locator, grid, go_to.setbacks):

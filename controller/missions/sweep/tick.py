@@ -94,7 +94,7 @@ def is_fenced(spec: RobotSpec, grid: FloorGrid, locator: Locator) -> bool:
 def _note_touch(locator: Locator, spec: RobotSpec, contact: Contact, edge: Edge, on_edge: bool) -> None:
     note_track(locator, HAZARD if contact.hazard else TOUCH, edge.x_m, edge.y_m)
     locator.notes.bumps += not contact.hazard
-    if contact.cliff or not contact.hazard:
+    if contact.cliff or not (contact.hazard or spec.has_lidar):
         bearing_rad = bearing_to(locator.raw, edge.x_m, edge.y_m)
         kind = CLIFF if contact.cliff else WALL if on_edge else GLIMPSE
         note_point(locator, bearing_rad, spec.radius_m, bearing_rad, TOUCH_M, kind)

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from trundle.controller.locate.joint_filter import Floats, Points
+from trundle.controller.locate.nearest import Nearest
 
 MOST_POINTS = 10
-CELL_M, REACH_CELLS, MOST_CELLS = 0.05, 3, 200
+REACH_M = 5.0
 HALF_GAP_M = 0.04  # between two marks of a wall
-STRAY, NEW_WALL = 0.1, 0.01  # the likelihood of a point that fits nothing, and of a whole scan
+STRAY, NEW_WALL = 0.1, 0.01  # the likelihood of a point that fits nothing, and of all of them
 INSIDE_M, THROUGH_WALL = 0.11, 0.3  # the robot's middle cannot be this near to a wall
 BLUR, PER_M, MOST_INDEPENDENT = 0.01, 10.0, 8.0
 
 
-class Scan(NamedTuple):
+class Sensed(NamedTuple):
     places: Points
     facings: Points  # into the wall
     deviations_m: Floats
@@ -25,26 +26,17 @@ class Scan(NamedTuple):
 class Match(NamedTuple):
     weights: Floats
     fit: float  # the share of the points that lie on a wall, at the best pose
-    chance: float  # that the scan is of these walls
+    chance: float  # that the points are of these walls
 
 
-_SPAN = np.arange(-REACH_CELLS, REACH_CELLS + 1)
-_SQUARE = np.add.outer(_SPAN, 1j * _SPAN).ravel()
-_SIDE = MOST_CELLS + 2 * REACH_CELLS + 2
-_DISC = np.array(
-    sorted(_SQUARE[np.abs(_SQUARE) <= REACH_CELLS], key=abs, reverse=True)
-)  # the nearest mark is last
-_STAMP = (_DISC.real * _SIDE + _DISC.imag).astype(np.intp)[:, None]
-
-
-def match(scan: Scan, at_m: complex, moves: Floats, walls: Points, facings: Points) -> Match:
-    """Each row of `moves` shifts the scan, and turns it about `at_m`."""
-    every = max(1, math.ceil(len(scan.places) / MOST_POINTS))
-    places, looks, deviations_m = (it[::-every] for it in scan[:3])
-    placed = np.exp(1j * moves[:, 2:]) * (np.append(places, scan.path) - at_m) + (
+def match(sensed: Sensed, at_m: complex, moves: Floats, walls: Points, facings: Points) -> Match:
+    """Each row of `moves` shifts the points, and turns them about `at_m`."""
+    every = max(1, math.ceil(len(sensed.places) / MOST_POINTS))
+    places, looks, deviations_m = (it[::-every] for it in sensed[:3])
+    placed = np.exp(1j * moves[:, 2:]) * (np.append(places, sensed.path) - at_m) + (
         moves[:, :1] + 1j * moves[:, 1:2]
     )
-    nearest, count = _nearest(placed, walls - at_m), len(places)
+    nearest, count = Nearest(walls - at_m, REACH_M).to(placed), len(places)
     backs = np.append(facings, 1.0).conj().take(nearest)
     off = (placed - np.append(walls - at_m, 1e3).take(nearest)) * backs
     squares = off.real**2 + np.maximum(np.abs(off.imag) - HALF_GAP_M, 0.0) ** 2
@@ -62,17 +54,3 @@ def match(scan: Scan, at_m: complex, moves: Floats, walls: Points, facings: Poin
         float((fits[known.argmax()] > 0.2).mean()),
         likelihood / (likelihood + new_wall),
     )
-
-
-def _nearest(points: Points, walls: Points) -> np.typing.NDArray[np.int16]:
-    """Roughly, the index of each point's nearest wall mark, or -1 if none is near."""
-    raster = np.full(_SIDE * _SIDE, -1, np.int16)
-    raster[(_STAMP + _cells(walls, REACH_CELLS)).ravel()] = np.tile(np.arange(len(walls)), len(_STAMP))
-    return raster.take(_cells(points, 0))
-
-
-def _cells(points: Points, margin: int) -> np.typing.NDArray[np.intp]:
-    xy = np.minimum(np.maximum(points.view(float) / CELL_M + _SIDE / 2, margin), _SIDE - 1 - margin).astype(
-        np.intp
-    )
-    return np.asarray(xy[..., ::2] * _SIDE + xy[..., 1::2])

@@ -1,0 +1,50 @@
+"""Any robot, with a lidar on a port of its own."""
+
+import math
+
+import numpy as np
+
+from trundle.hal.errors import DeviceError
+from trundle.hal.interfaces import STOP, Drive, Lidar, Robot, RobotReading, Scan
+
+SILENT_S = 0.8  # the wheels carry the pose over a shorter gap
+MOST_POINTS = 1000
+
+
+def from_the_middle(scan: Scan, at_m: complex, yaw_rad: float) -> Scan:
+    """As seen from the robot's middle, by a sensor that sits at that place, turned that far."""
+    every = 1 + len(scan.ranges_m) // MOST_POINTS
+    bearings_rad, ranges_m = (np.asarray(it, float)[::every] for it in scan[1:])
+    returned = np.isfinite(bearings_rad) & np.isfinite(ranges_m) & (ranges_m > 0.0)
+    points = at_m + ranges_m[returned] * np.exp(1j * (bearings_rad[returned] + yaw_rad))
+    return Scan(scan.at_s, np.angle(points).astype(np.float32), np.abs(points).astype(np.float32))
+
+
+class WithLidar:
+    def __init__(self, robot: Robot, lidar: Lidar, at_m: complex, yaw_rad: float) -> None:
+        self._robot, self._lidar, self._mount = robot, lidar, (at_m, yaw_rad)
+        self._scan: Scan | None = None
+        self._heard_s, self._drive = -math.inf, STOP
+
+    def poll(self, now_s: float) -> RobotReading | None:
+        reading = self._robot.poll(now_s)
+        if scan := self._lidar.poll(now_s):
+            self._scan, self._heard_s = from_the_middle(scan, *self._mount), now_s
+        if now_s - self._heard_s > SILENT_S:
+            if self._drive != STOP:
+                raise DeviceError(
+                    "The lidar has stopped turning, or fallen silent. Check its power and wires."
+                )
+            return None
+        if reading is None:
+            return None
+        scan, self._scan = self._scan, None
+        return reading._replace(scan=scan)
+
+    def drive(self, drive: Drive, now_s: float) -> None:
+        self._drive = drive
+        self._robot.drive(drive, now_s)
+
+    def close(self) -> None:
+        self._robot.close()
+        self._lidar.close()
