@@ -17,6 +17,8 @@ LIGHT_AT_1_M = 2.6  # of a plain wall; it falls with the square of the range
 PEAK_LIGHT = 2900.0  # the most that a plain wall gives
 DARKEST, DARKER, MOST_REACH, FARTHER_PER_M, PEAK_M = 0.1, 0.8, 2.6, 0.06, 0.03
 
+BRIGHTEST, NEAREST_M, FARTHEST_M = 2.5, 0.02, 0.13
+
 
 @dataclass(slots=True)
 class Shade:
@@ -61,6 +63,14 @@ def calibrate(sensors: RangeSensors, bumped: bool, along_edge_m: float) -> None:
             walls.brightness = max(DARKEST, DARKER * walls.brightness)
             walls.reach = max(1.0, DARKER * walls.reach)
         walls.brightness = max(walls.brightness, min(1.0, strongest / PEAK_LIGHT))
+
+
+def calibrate_by_range(sensors: RangeSensors, which: int, true_m: float) -> None:
+    """A lidar has measured how far off the wall is that this light bumper sees."""
+    walls, signal = sensors.walls, float(sensors.signals[which])
+    if NEAREST_M < true_m < FARTHEST_M and signal > FAINTEST_LIGHT:
+        measured = min(BRIGHTEST, max(DARKEST, signal * true_m**2 / LIGHT_AT_1_M))
+        walls.brightness, walls.reach = math.sqrt(walls.brightness * measured), 1.0
 
 
 def side_sensor(sensors: RangeSensors, side: int) -> int:

@@ -166,6 +166,8 @@ class Reflex:
         else:
             feel.forward_m = self._applied.speed_m_s * feel.elapsed_s
             feel.turned_rad = self._applied.turn_rad_s * feel.elapsed_s
+            round_m = feel.turned_rad * self.limits.wheel_base_m / 2
+            self._rolled_m = feel.forward_m - round_m, feel.forward_m + round_m
         if reading.gyro_rad is not None and before.gyro_rad is not None:
             feel.turned_rad = reading.gyro_rad - before.gyro_rad
 

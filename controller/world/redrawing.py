@@ -50,11 +50,16 @@ class Redrawing:
         track: Rows,
         width_m: float,
         axis_rad: float,
+        *,
+        crossing: bool,
     ) -> None:
-        """Only these `rooms` are swept, if any are given. A row of the track is painted if it has a value."""
+        """Only these `rooms` are swept, if any are given. A row of the track is painted if it has a value.
+
+        A robot that is only `crossing` the home will follow no edge, so it needs all the walls.
+        """
         self._grid, self._spec, self._home, self._rooms = grid, spec, home, rooms
         self._track, self._width_m, self._axis_rad = track, width_m, axis_rad
-        self._fences, self._wiped = list(fences), False
+        self._fences, self._wiped, self._crossing = list(fences), False, crossing
         self._walls = home.walls if home else track.chosen(slice(0))
 
     def advance(self) -> bool:
@@ -98,7 +103,9 @@ class Redrawing:
     def _draw_walls(self, walls: Rows) -> None:
         """A clean finds its own edges, since furniture moves. Stairs stay, and other rooms are crossed."""
         self._draw_hazards(walls.places[walls.kinds == CLIFF])
-        if self._rooms:
+        if self._crossing:
+            _add(self._grid.ground, discs(walls.places, self._spec.radius_m + 0.03, CELL_M), NEAR)
+        elif self._rooms:
             x, y = cells_of(walls.places - self._spec.radius_m * walls.arrows, FINE_M)
             elsewhere = walls.places[self._grid.swept[x & FINE_WRAP, y & FINE_WRAP] == UNWANTED]
             _add(self._grid.ground, discs(elsewhere, self._spec.radius_m, CELL_M), NEAR)

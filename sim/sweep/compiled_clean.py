@@ -88,7 +88,7 @@ class CompiledClean:
                 and (self.done or (world.dock.fitted and clean.must_charge(battery)))
             ):
                 clean.head_home()
-            elif clean and plan.mode == Mode.BY_DOCK:
+            elif clean and plan.mode == Mode.ARRIVED:
                 tries += 1
                 if not self._seek_dock(clean):
                     if tries >= MOST_HAND_OVERS:

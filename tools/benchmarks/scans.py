@@ -107,13 +107,19 @@ def trundle_path(log: Log) -> tuple[Points, Points]:
 def kiss_path(log: Log, wheels: bool) -> Points:
     """With the best of the voxel sizes and ranges that were tried. The wheels may give its first guess."""
     config = importlib.import_module("kiss_icp.config").KISSConfig()
-    config.data.deskew, config.data.min_range, config.data.max_range = False, 0.1, KISS[0]
-    config.mapping.voxel_size, config.registration.max_num_threads = KISS[1], 1
+    config.data.deskew, config.data.min_range, config.data.max_range = False, 0.1, 20.0
+    config.mapping.voxel_size, config.registration.max_num_threads = 0.1, 1
     odometry, path_m = importlib.import_module("kiss_icp.kiss_icp").KissICP(config), []
     for scan, (forward_m, turned_rad) in zip(log.scans, log.steps, strict=True):
         if wheels:
-            cos, sin, step_m = math.cos(turned_rad), math.sin(turned_rad), forward_m * np.exp(0.5j * turned_rad)
-            odometry.last_delta = np.array([[cos, -sin, 0, step_m.real], [sin, cos, 0, step_m.imag], *np.eye(4)[2:]])
+            cos, sin, step_m = (
+                math.cos(turned_rad),
+                math.sin(turned_rad),
+                forward_m * np.exp(0.5j * turned_rad),
+            )
+            odometry.last_delta = np.array(
+                [[cos, -sin, 0, step_m.real], [sin, cos, 0, step_m.imag], *np.eye(4)[2:]]
+            )
         seen = scan.ranges_m < config.data.max_range
         points = scan.ranges_m[seen] * np.exp(1j * scan.bearings_rad[seen])
         odometry.register_frame(
@@ -121,9 +127,6 @@ def kiss_path(log: Log, wheels: bool) -> Points:
         )
         path_m.append(complex(*odometry.last_pose[:2, 3]))
     return np.array(path_m)
-
-
-KISS = (20.0, 0.2)
 
 
 def _scores(log: Log, path_m: Points, spent_s: float) -> list[str]:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from trundle.hal.errors import BadInput, DeviceError
-from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
+from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading, Scan
 from trundle.hal.serial_device import SerialDevice
 from trundle.tools.drivers.keys import OwnRobotKeys
 from trundle.tools.drivers.own_guardian import OwnGuardian
@@ -65,6 +66,9 @@ class OwnDriver:
     def open_camera(self, keys: Any, make_port: Any) -> "_Device":
         return _Device(self._path, self._call("open_camera", keys, make_port), Frame)
 
+    def open_lidar(self, keys: Any, make_port: Any) -> "_Device":
+        return _Device(self._path, self._call("open_lidar", keys, make_port), Scan)
+
     def emulate_robot(self, keys: Any, chassis: Any) -> Any:
         return self._call("emulate_robot", keys, chassis)
 
@@ -99,7 +103,7 @@ class _Device:
         self,
         path: Path,
         device: Any,
-        reading: type[RobotReading | Frame],
+        reading: type[RobotReading | Frame | Scan],
         guardian: OwnGuardian | None = None,
     ) -> None:
         for method in ("poll", "drive", "close") if reading is RobotReading else ("poll", "close"):
@@ -121,6 +125,11 @@ class _Device:
                 f"{self._path}: poll must return None, or a {self._reading.__name__} "
                 "whose at_s is no later than the now_s that it was given."
             )
+        if isinstance(found, Scan):
+            with _blaming(self._path, DeviceError):
+                found = Scan(
+                    found.at_s, *np.array([found.bearings_rad, found.ranges_m], float).reshape(2, -1)
+                )
         return found
 
     def drive(self, drive: Drive, now_s: float) -> None:

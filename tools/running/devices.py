@@ -1,18 +1,21 @@
 """From a config to open devices."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 from numpy.random import Generator
 
+from trundle.hal import ld06
 from trundle.hal.bno085 import BAUD, Bno085
 from trundle.hal.errors import BadInput, DeviceError
-from trundle.hal.interfaces import Camera, Robot
+from trundle.hal.interfaces import Camera, Lidar, Robot
 from trundle.hal.port import SerialPort
 from trundle.hal.with_gyro import WithGyro
-from trundle.tools.config import Config
+from trundle.hal.with_lidar import WithLidar
+from trundle.tools.config import Config, LidarSection
 from trundle.tools.drivers.keys import CameraSection
-from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, is_simulated, robot_driver
+from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, is_own, is_simulated, robot_driver
 from trundle.tools.missions import wiring
 
 
@@ -36,6 +39,11 @@ def open_devices(
                 gyro = Bno085(make_port(config.gyro.port, BAUD))
             stack.callback(gyro.close)
             robot = WithGyro(robot, gyro, config.limits.wheel_base_m)
+        if config.lidar and config.robot.driver != SIM:
+            lidar = stack.enter_context(open_lidar(config.lidar, make_port))
+            robot = WithLidar(
+                robot, lidar, complex(config.lidar.x_m, config.lidar.y_m), math.radians(config.lidar.yaw_deg)
+            )
         yield robot, camera
 
 
@@ -43,7 +51,8 @@ def require_simulated(config: Config) -> None:
     """For a run in virtual time, whose clock no real device or other process keeps."""
     if config.network:
         raise BadInput("The nodes of a network share no virtual clock. Leave out --virtual-time.")
-    for device in (config.robot, config.camera, None if config.robot.driver == SIM else config.gyro):
+    sensors = () if config.robot.driver == SIM else (config.gyro, config.lidar)
+    for device in (config.robot, config.camera, *sensors):
         if device and not is_simulated(device.driver):
             raise BadInput(
                 f"--virtual-time takes only simulated devices, and {device.driver} may be real. "
@@ -54,6 +63,16 @@ def require_simulated(config: Config) -> None:
 def open_camera(keys: CameraSection, make_port: PortMaker = SerialPort) -> contextlib.closing[Camera]:
     with _as_bad_input():
         return contextlib.closing(camera_driver(keys.driver).open_camera(keys, make_port))
+
+
+def open_lidar(keys: LidarSection, make_port: PortMaker = SerialPort) -> contextlib.closing[Lidar]:
+    with _as_bad_input():
+        if is_own(keys.driver):
+            from trundle.tools.drivers.own_driver import own_driver
+
+            return contextlib.closing(own_driver(keys.driver).open_lidar(keys, make_port))
+        assert keys.port
+        return contextlib.closing(ld06.Ld06(make_port(keys.port, ld06.BAUD)))
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -14,14 +14,14 @@ from trundle.controller.learning.settings import Use
 from trundle.controller.missions.sweep import methods
 from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.missions.sweep.orders import Zones
-from trundle.controller.robot_spec import CRUISE_M_S, RADIUS_M, OdometryName, RobotName, RobotSpec, new_spec
+from trundle.controller.robot_spec import CRUISE_M_S, RADIUS_M, RobotName, RobotSpec, new_spec
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.fence import check_zones
 from trundle.controller.world.home import ON_THE_DOCK
 from trundle.hal.arduino.sensors import NEAREST_M
 from trundle.hal.errors import BadInput
-from trundle.hal.interfaces import Robot
-from trundle.sim.hal import SimRobot
+from trundle.hal.interfaces import Camera, Robot
+from trundle.sim.hal import SimCamera, SimRobot
 from trundle.sim.room.floor import random_start
 from trundle.sim.room.layouts import random_room
 from trundle.sim.room.world import new_world
@@ -29,7 +29,7 @@ from trundle.sim.simulator import Simulator
 from trundle.tools import missions
 from trundle.tools.config import Config
 from trundle.tools.drivers.keys import Location, Section
-from trundle.tools.drivers.registry import SIM
+from trundle.tools.drivers.registry import SIM, camera_driver
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.sweep.history import keeping_history
@@ -42,7 +42,7 @@ class _Keys(Section, frozen=True, kw_only=True):
     """The table [sweep]. docs/sweeping.md explains each key."""
 
     robot: RobotName | None = None
-    odometry: OdometryName = "wheels"
+    odometry: Literal["exact", "wheels", "gyro"] = "wheels"
     passes: Annotated[int, Meta(ge=1, le=10)] | None = None
     speed_m_s: Annotated[float, Meta(ge=0.05, le=CRUISE_M_S)] = CRUISE_M_S
     width_m: Annotated[float, Meta(ge=0.1, le=0.5)] | None = None
@@ -61,10 +61,10 @@ class Wiring(missions.Wiring):
 
     def config_problem(self, config: Config) -> str | None:
         robot = config.robot
-        if config.camera:
-            return "the sweep job uses no camera. Remove [camera]."
-        if not getattr(robot, "counts_per_m", True):
-            return "sweeping needs wheel encoders. Set counts_per_m in [robot]."
+        if config.camera and config.lidar:
+            return "a sweeper takes its pose from a [lidar] or from a [camera]. Remove one."
+        if not (getattr(robot, "counts_per_m", True) or config.camera):
+            return "sweeping needs wheel encoders, or a [camera]. Set counts_per_m in [robot]."
         if not getattr(robot, "bump_pins", True):
             return "sweeping needs a bumper. Set bump_pins in [robot]."
         if robot.driver == "roomba" and config.job_keys.robot == "ranger":
@@ -95,12 +95,14 @@ class Wiring(missions.Wiring):
             zones=config.job_keys.no_go,
         )
 
-    def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, None]:
+    def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera | None]:
         """Its home is the same on every run, as a real one is."""
-        return SimRobot(self.emulated_rig(config, rng, np.random.default_rng(0))), None
+        rig = self.emulated_rig(config, rng, np.random.default_rng(0))
+        return SimRobot(rig), SimCamera(rig) if config.camera else None
 
     def emulated_rig(self, config: Config, rng: Generator, home_rng: Generator | None = None) -> Simulator:
         from trundle.sim.room.homes import dock_pose, random_home
+        from trundle.sim.sweep.outlook import Outlook
 
         keys, home_rng = config.job_keys, home_rng or rng
         if keys.map:
@@ -117,7 +119,9 @@ class Wiring(missions.Wiring):
         start = dock_pose(floor, home_rng) if has_dock else random_start(floor, home_rng, START_CLEARANCE_M)
         world = new_world(floor, spec_of(config), start, home_rng)
         world.dock.fitted = has_dock
-        simulator = Simulator(rng, room=world)
+        simulator = Outlook(world, home_rng, troubled=False, size_px=_picture_px(config)).simulator(
+            world, rng
+        )
         simulator.battery_s = keys.battery_min and 60 * keys.battery_min
         return simulator
 
@@ -144,16 +148,26 @@ def robot_name(config: Config) -> RobotName:
 def spec_of(config: Config) -> RobotSpec:
     keys, limits = config.job_keys, config.limits
     spec = new_spec(
-        robot_name(config), "gyro" if config.gyro and config.robot.driver == SIM else keys.odometry
+        robot_name(config), "lidar" if config.lidar else "camera" if config.camera else keys.odometry
     )
     return dataclasses.replace(
         spec,
+        has_gyro=keys.odometry == "gyro" or bool(config.gyro and config.robot.driver == SIM),
         width_m=keys.width_m or spec.width_m,
         radius_m=keys.radius_m,
         blind_m=_blind_m(config.robot, spec.blind_m),
         cruise_m_s=min(keys.speed_m_s, limits.speed_m_s),
         turn_rad_s=min(limits.turn_rad_s, 2.0),  # any faster, and a turn overshoots
     )
+
+
+def _picture_px(config: Config) -> tuple[int, int]:
+    if config.camera is None or config.camera.driver == SIM:
+        return 640, 480
+    size_px: tuple[int, int] = (
+        getattr(config.camera, "size_px", None) or camera_driver(config.camera.driver).EMULATED_SIZE_PX
+    )
+    return size_px
 
 
 def _blind_m(robot: Any, otherwise_m: float) -> float:

@@ -85,7 +85,9 @@ class Scanning:
             self._joint.pin_pose(self.anchor, PINNED)
         if self._fit:
             self._drawing.note_doubt(self._fit)
-        self.anchor = self._drawing.draw(self._outline, self._tight_with(self.anchor), self.anchor, keyframe.driven_m)
+        self.anchor = self._drawing.draw(
+            self._outline, self._tight_with(self.anchor), self.anchor, keyframe.driven_m
+        )
 
     def _take_outline(self, keyframe: Keyframe) -> _Step:
         scan, turn = self._observations.take_scan(), cmath.rect(1.0, keyframe.turn_rad)

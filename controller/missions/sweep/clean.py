@@ -15,6 +15,7 @@ from trundle.controller.behaviours.lane import aim_lane
 from trundle.controller.behaviours.leg import begin_leg
 from trundle.controller.failure import Code, GaveUp
 from trundle.controller.locate.locator import EDGE
+from trundle.controller.locate.range_sensors import calibrate_by_range, side_sensor
 from trundle.controller.missions.sweep.charting import Charting
 from trundle.controller.missions.sweep.draft import Draft
 from trundle.controller.missions.sweep.modes import Chooser, Cue, Mode, fire
@@ -30,7 +31,8 @@ from trundle.controller.world.redrawing import Redrawing
 
 LOW_BATTERY = 0.15  # is kept for feeling along the walls, should the map fail to lead home
 CHARGE_PER_M = 0.0016  # of the way home as the crow flies, for a battery of an hour
-REDRAW_EVERY_M = 5.0
+REDRAW_EVERY_M, BEAM_M = 5.0, 0.05
+HUGGING = 1.6  # with a lidar to hold the gap, a wall can be followed that much closer
 WORTH_A_LOOK_M2, LEAST_OF_LAP = 1.5, 0.85
 MOST_SWEEPS = 4.0  # of the floor's area; after that it has been everywhere by chance, whatever its map says
 FLOOR_OF_BOX = 0.7
@@ -46,6 +48,7 @@ class Clean:
         self._whole_scope, self._passes = scope, passes
         self._redrawing: Redrawing | None = None
         self._dock_seen_m: complex | None = None
+        self.is_errand, self._target_m = False, 0j  # then it sweeps nothing
         self._drawn_m = self._credited_m2 = self._way_home_m = self._home_by_m = 0.0
         self._ended_m2 = -math.inf  # swept when this pass last seemed to be over
         self._undocks, self._sought_wall, self._in_scope = False, False, True
@@ -61,7 +64,13 @@ class Clean:
 
     @property
     def wants_brushes(self) -> bool:
-        return self._in_scope and not self._undocks and self.sweeper.plan.mode != Mode.UNDOCKING
+        undocks = self._undocks or self.sweeper.plan.mode == Mode.UNDOCKING
+        return self._in_scope and not (undocks or self.is_errand)
+
+    @property
+    def must_stand(self) -> bool:
+        """Until its lidar has shown where it is, and so where its no-go zones are."""
+        return self.chart.adrift and bool(self._whole_scope.zones)
 
     @property
     def driven_m(self) -> float:
@@ -109,7 +118,17 @@ class Clean:
         self._redraw()
 
     def head_home(self) -> None:
-        sweeper = self.sweeper
+        self.sweeper.plan.sent = False
+        self._set_off()
+
+    def head_for(self, target_m: complex) -> None:
+        self.sweeper.plan.sent, self.is_errand, self._target_m = True, True, target_m
+        self._set_off()
+
+    def _set_off(self) -> None:
+        sweeper, goal_m = self.sweeper, self._goal_m
+        if sweeper.plan.sent and goal_m is not None:
+            self._way_home_m = abs(goal_m - complex(sweeper.locator.pose.x_m, sweeper.locator.pose.y_m))
         sweeper.plan.homing, sweeper.plan.rest_s, sweeper.behaviours.go_to.escapes = True, 0.0, 0
         self._home_by_m = sweeper.locator.belief.driven_m + 15.0 + 4.0 * self._way_home_m
         self._redraw()
@@ -123,7 +142,9 @@ class Clean:
         return Scope() if self.chart.adrift else self._whole_scope
 
     @property
-    def _approach_m(self) -> complex | None:
+    def _goal_m(self) -> complex | None:
+        if self.sweeper.plan.sent:
+            return None if self.chart.adrift else self._target_m
         dock = self.chart.dock
         return complex(*dock[:2]) - cmath.rect(APPROACH_M, dock[2]) if dock else self._dock_seen_m
 
@@ -138,7 +159,7 @@ class Clean:
         return bool(0.0 < max(self.chart.lap_m2, self._home_m2) < once_m2 and self._floor_m2 < once_m2)
 
     def _take_stock(self, miss: float) -> None:
-        sweeper, tally, pose, goal_m = self.sweeper, self.tally, self.sweeper.locator.pose, self._approach_m
+        sweeper, tally, pose, goal_m = self.sweeper, self.tally, self.sweeper.locator.pose, self._goal_m
         here_m, on_edge = complex(pose.x_m, pose.y_m), sweeper.plan.mode == Mode.ON_EDGE
         tally.credit(float(sweeper.coverage.swept_m2) - self._credited_m2, miss)
         self._credited_m2, self._in_scope = float(sweeper.coverage.swept_m2), self._scope.lies_ahead(pose)
@@ -149,8 +170,18 @@ class Clean:
             self._dock_seen_m = here_m
         if on_edge:
             self.chart.square_lanes()
+            self._calibrate_light(here_m)
         if self._has_done_plenty:
             sweeper.this_pass.longest = 0.0
+
+    def _calibrate_light(self, here_m: complex) -> None:
+        spec, sensors, scanning = self.sweeper.spec, self.sweeper.sensors, self.chart.localiser.scanning
+        if scanning and spec.light_bumpers:
+            which = side_sensor(sensors, self.sweeper.behaviours.edge.side)
+            aim = cmath.rect(1.0, self.sweeper.locator.pose.heading_rad + sensors.bearings_rad[which])
+            points = (scanning.places - here_m) / aim
+            if len(ahead_m := points.real[(np.abs(points.imag) < BEAM_M) & (points.real > 0.0)]):
+                calibrate_by_range(sensors, which, HUGGING * float(ahead_m.mean() - spec.radius_m))
 
     def _correct_course(self) -> None:
         chart, plan, belief = self.chart, self.sweeper.plan, self.sweeper.locator.belief
@@ -162,7 +193,7 @@ class Clean:
             chart.start_afresh()
             self._change_map()
         elif plan.homing and belief.driven_m > self._home_by_m:
-            if plan.mode not in (Mode.FEELING_HOME, Mode.BY_DOCK):
+            if plan.mode not in (Mode.FEELING_HOME, Mode.ARRIVED):
                 self.tally.distrust()
                 self.feel_for_dock()
         elif in_the_open and belief.unsure and not self._sought_wall:
@@ -177,7 +208,10 @@ class Clean:
     def _change_map(self) -> None:
         self._dock_seen_m, self.sweeper.grid.ground[:] = None, 0
         self.sweeper.this_pass.began_m = self.sweeper.locator.belief.driven_m
-        self._redraw()
+        if self.sweeper.plan.sent:
+            self._set_off()
+        else:
+            self._redraw()
 
     def _redraw(self) -> None:
         sweeper, chart, track, scope = self.sweeper, self.chart, self.chart.track, self._scope
@@ -188,13 +222,18 @@ class Clean:
         lanes = float(sweeper.coverage.width_m), float(sweeper.locator.belief.axis_rad)
         known = scope.home, [*scope.zones, *scope.stuck], scope.rooms
         self._redrawing = Redrawing(
-            sweeper.grid, sweeper.spec, *known, track._replace(values=painted), *lanes
+            sweeper.grid,
+            sweeper.spec,
+            *known,
+            track._replace(values=painted),
+            *lanes,
+            crossing=self.is_errand,
         )
         sweeper.locator.notes.kept = True  # even if that cuts a spin short
         fire(sweeper.plan, Cue.MAP_CHANGED)
 
     def _redrawn(self) -> None:
-        sweeper, plan, goal_m, self._redrawing = self.sweeper, self.sweeper.plan, self._approach_m, None
+        sweeper, plan, goal_m, self._redrawing = self.sweeper, self.sweeper.plan, self._goal_m, None
         search, swept_m2 = (
             sweeper.behaviours.search.state,
             int(np.count_nonzero(sweeper.grid.swept == SWEPT)) * FINE_M**2,

@@ -5,6 +5,7 @@ import math
 from trundle.controller.geometry import length
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.sweep.tick import is_fenced
+from trundle.hal.interfaces import RobotReading
 
 HAND_OVER_S, STRAYED_M = 75.0, 2.0
 MOST_HAND_OVERS = 5
@@ -34,3 +35,7 @@ class Charge:
         if battery > self._battery + 0.01:
             self._battery, self._rose_s = battery, now_s
         return now_s - self._rose_s > STALLED_S
+
+
+def is_below(reading: RobotReading, share: float) -> bool:
+    return reading.battery is not None and reading.battery < share

@@ -63,10 +63,12 @@ class Memory:
         return self._site
 
     def begin(
-        self, sweeper: Sweeper, rooms: tuple[str, ...], *, docked: bool | None, pose: PlainPose | None
+        self, sweeper: Sweeper, rooms: tuple[str, ...] | None, *, docked: bool | None, pose: PlainPose | None
     ) -> Clean:
-        """It goes on with an unfinished clean, unless other rooms are asked for. `pose` may be unknown."""
+        """It goes on with an unfinished clean, unless other rooms are asked for. None is for an errand."""
         home, draft, spec = self.home, self.draft, sweeper.spec
+        if draft and rooms is None:  # which leaves the unfinished clean somewhere else
+            self.keep_draft(draft._replace(pose=None))
         if draft is None or rooms not in ((), draft.rooms):
             dock = (home.dock if home else ON_THE_DOCK if docked else None) if docked is not None else None
             draft = Draft(
@@ -75,7 +77,7 @@ class Memory:
                 pose if home else None,
                 dock,
                 home and home.axis_rad,
-                rooms,
+                rooms or (),
                 Tally(),
             )
         blank = not len(draft.walls.places)

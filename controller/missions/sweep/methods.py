@@ -34,7 +34,7 @@ from trundle.controller.world.coverage import Coverage
 from trundle.controller.world.floor_grid import new_grid
 
 JOB = "sweep"
-FIXED_OVERLAP_M, GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.005, 0.025, 0.045
+LIDAR_OVERLAP_M, CAMERA_OVERLAP_M, GYRO_OVERLAP_M, WHEELS_OVERLAP_M = 0.005, 0.015, 0.025, 0.045
 UNTRIED = -60.0  # below any lane's value, so that a frozen table keeps to what it knows
 Metres = Annotated[float, Meta(ge=0.05, le=2.0)]
 
@@ -114,7 +114,7 @@ def settings_of(policy: Policy) -> Settings | LcrsSettings:
 def counted_width_m(spec: RobotSpec) -> float:
     """Lanes overlap by as much as they may stray apart."""
     if not strays(spec):
-        return spec.width_m - FIXED_OVERLAP_M * spec.drifts
+        return spec.width_m - LIDAR_OVERLAP_M * spec.has_lidar - CAMERA_OVERLAP_M * spec.has_camera
     return max(0.5 * spec.width_m, spec.width_m - (GYRO_OVERLAP_M if spec.has_gyro else WHEELS_OVERLAP_M))
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import Any
 
 from numpy.random import Generator
@@ -14,29 +13,40 @@ from trundle.controller.command import NO_COMMAND, Command
 from trundle.controller.core.capabilities import Capability, capabilities
 from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.orders import Order, Refused, Start
-from trundle.controller.core.status import MissionStatus
 from trundle.controller.failure import Code, Failure, GaveUp
 from trundle.controller.geometry import wrap
 from trundle.controller.learning.lcrs import drop_macro
 from trundle.controller.learning.settings import Use
 from trundle.controller.locate.locator import reckon
 from trundle.controller.locate.observations import Observations
-from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.orders import Dock, Goto
+from trundle.controller.missions.sweep.checks import Busy, check_order
 from trundle.controller.missions.sweep.clean import LOW_BATTERY, Clean
-from trundle.controller.missions.sweep.homing import CHARGED, MOST_HAND_OVERS, WORTH_GOING, Charge, HandOver
+from trundle.controller.missions.sweep.errands import MOST_TARGETS, NOT_FOUND, Errands, target_of
+from trundle.controller.missions.sweep.homing import (
+    CHARGED,
+    MOST_HAND_OVERS,
+    WORTH_GOING,
+    Charge,
+    HandOver,
+    is_below,
+)
+from trundle.controller.missions.sweep.in_view import InView
 from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.methods import JOB, new_sweeper
 from trundle.controller.missions.sweep.modes import Cue, Mode, fire, stands
 from trundle.controller.missions.sweep.orders import ORDERS, NameRoom, NoGo
 from trundle.controller.missions.sweep.scene import sweep_scene
+from trundle.controller.missions.sweep.status import Activity, SweepStatus, sweep_status
 from trundle.controller.missions.sweep.tick import credit_sweeping, is_fenced, is_stuck, is_wary, sweep_tick
 from trundle.controller.reflex.contact import ReflexState
+from trundle.controller.reflex.feel import halt
 from trundle.controller.reflex.headway import Probe
 from trundle.controller.reflex.reflex import COMMAND_TTL_S, Reflex
 from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.coverage import JUMP_M, PAINT_M
-from trundle.controller.world.fence import Zone, check_zones
+from trundle.controller.world.fence import Zone
 from trundle.controller.world.home import Place, PlainPose
 from trundle.controller.world.room_names import chosen_rooms, renamed
 from trundle.hal.errors import BadInput
@@ -45,7 +55,7 @@ from trundle.hal.interfaces import Drive, RobotReading
 CONFIRM_S = 600.0
 HEMMED_IN_S = 60.0  # a robot that has felt something since is held by that, and not by its policy
 LEAST_WORK_M = 1.0  # a robot that finds nothing left after less than this is shut in, not done
-HOMING_LIMIT_S = 1500.0
+HOMING_LIMIT_S, LOOKING_S, LOOK_EVERY_S = 1500.0, 20.0, 1.0
 LAST_BATTERY = 0.03
 TRAPPED = Failure(Code.STUCK, "The robot is trapped. Move it to open floor, and start again.")
 NO_DOCK = Failure(Code.DOCK, "The dock was not found. Carry the robot to it.")
@@ -55,29 +65,6 @@ RAN_LOW = Failure(
 NO_CHARGE = Failure(
     Code.BATTERY, "The battery does not charge. Check the dock's power and contacts, and start again."
 )
-
-
-class Activity(StrEnum):
-    SWEEPING = "sweeping"
-    GOING_HOME = "going home"
-    DOCKING = "docking"
-    CHARGING = "charging"
-    SAVING = "saving the map"
-
-
-class SweepStatus(MissionStatus, frozen=True):
-    activity: Activity | None = None
-    progress: float = 0.0
-    estimated_coverage: float = 0.0
-    swept_m2: float = 0.0
-    passes: int = 0
-    driven_m: float = 0.0
-    sweeping_s: float = 0.0
-    charges: int = 0
-    lost: bool = False
-    cleans: int = 0  # that the home's map is made from
-    rooms: Sequence[str] = ()
-    pose_m: PlainPose | None = None  # in the home's frame, with the heading in radians; None while unknown
 
 
 class Sweep(Mission):
@@ -103,9 +90,11 @@ class Sweep(Mission):
         self._activity: Activity | None = None
         self._recalled = False  # it goes home on the user's order, and not to end a clean or to charge
         self._placed = False  # the last clean's pose still holds
+        self._errands: Errands | None = None
+        self._in_view: InView | None = None  # for a robot without encoders
         self._docking: Docking | None = None
         self._hand_over: HandOver | None = None
-        self._charge, self._hand_overs, self._homing_s = Charge(), 0, 0.0
+        self._charge, self._hand_overs, self._homing_s, self._stood_s = Charge(), 0, 0.0, 0.0
         self._moved_at: Place | None = None  # wheels that spin take the pose on from where it is stuck
         self._reading: RobotReading | None = None
         self._reflex: Reflex | None = None
@@ -115,6 +104,8 @@ class Sweep(Mission):
         self._reflex = senses.reflex
         if senses.frame and self.clean:
             self.clean.chart.observations.note_frame(senses.frame)
+        if senses.frame and self._in_view:
+            self._in_view.note(senses.frame, self.sweeper.locator.raw)
         if senses.robot is None:
             return
         self._reading, sweeper = senses.robot, self.sweeper
@@ -128,31 +119,17 @@ class Sweep(Mission):
                 self._observe(self.clean.chart.observations, senses.robot)
             if self.memory.fences or self.memory.stuck:
                 sweeper.reflex.feel.virtual_wall |= is_fenced(sweeper.spec, sweeper.grid, sweeper.locator)
+            if self._in_view and self._activity is not Activity.DOCKING:
+                sweeper.reflex.feel.virtual_wall |= self._in_view.is_leaving(sweeper.locator.raw)
 
     def check(self, order: Order) -> None:
-        reading, home = self._reading, self.memory.home
+        busy = self._activity and Busy(self._activity, self._recalled, self.clean.rooms if self.clean else ())
         try:
-            if isinstance(order, NameRoom):
-                renamed(home, order.room, order.name)
-            if isinstance(order, NoGo):
-                self._check_zones(order.zones_m)
-            rooms = chosen_rooms(home, order.rooms) if isinstance(order, Start) else ()
+            check_order(order, self._spec, self.memory, self._reading, busy, knows_place=self._knows_place)
         except BadInput as error:
             raise Refused(str(error)) from error
-        if not (isinstance(order, Start) and reading):
-            return
-        if self._activity and self.clean and (self._recalled or rooms not in ((), self.clean.rooms)):
-            raise Refused("The robot is busy with other work. Send stop first.")
-        if reading.wheels_m is None:
-            raise Refused(
-                "Sweeping needs wheel encoders. Set counts_per_m, or have the driver report wheels_m."
-            )
-        if _is_below(reading, LOW_BATTERY) and self._activity in (None, Activity.CHARGING):
-            raise Refused(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
-        if self.memory.fences and reading.docked is False and not (self._activity or self._knows_place):
-            raise Refused(
-                "The robot cannot tell where its no-go zones are. Put it on its dock, and start again."
-            )
+        if isinstance(order, Goto) and self._errands and len(self._errands.targets) >= MOST_TARGETS:
+            raise Refused(f"{MOST_TARGETS} targets are waiting already. Send it later.")
 
     def accept(self, order: Order) -> None:
         if isinstance(order, NameRoom):
@@ -165,6 +142,8 @@ class Sweep(Mission):
             self.cancel()
             self.abandon()
             self._recalled, self._activity, self._docking = True, Activity.DOCKING, Docking()
+        elif isinstance(order, Goto):
+            self._send(order)
         elif self._activity is Activity.CHARGING:
             self._leave_dock()
         elif self._activity is None and isinstance(order, Start):
@@ -190,18 +169,20 @@ class Sweep(Mission):
     def cancel(self) -> None:
         if self._activity and self._activity is not Activity.SAVING:
             self._recalled = True
-            self.memory.keep_draft(None)
+            if not (self.clean and self.clean.is_errand):
+                self.memory.keep_draft(None)
 
     def abandon(self) -> None:
         """Unless it was cancelled, the next start goes on with it."""
         self.interrupt()
         while self._activity is Activity.SAVING and not self.memory.has_settled():
             pass
-        if self.clean and self._activity and not self._recalled:
+        if self.clean and self._activity and not (self._recalled or self.clean.is_errand):
             self._keep_draft(self.clean)
         if self.clean and self._activity and not (self.clean.chart.adrift or self.clean.tally.done):
             self.memory.keep_wheels(self.sweeper)
         self._activity, self._docking, self._hand_over, self._recalled = None, None, None, False
+        self._errands = None
 
     def fail(self, failure: Failure) -> Failure:
         if failure.code == Code.STUCK and self.clean and self._placed and self._moved_at:
@@ -223,25 +204,7 @@ class Sweep(Mission):
         return dataclasses.replace(self._policy.copy(), updates=updates), self.memory.site
 
     def status(self) -> SweepStatus:
-        clean, home = self.clean, self.memory.home
-        cleans, rooms = home.cleans if home else 0, self.memory.room_names
-        if clean is None:
-            return SweepStatus(self._activity, cleans=cleans, rooms=rooms, pose_m=self._pose)
-        tally = clean.tally
-        shares = round(tally.progress, 3), round(clean.coverage, 3)
-        work = round(clean.driven_m, 2), round(tally.seconds, 1)
-        return SweepStatus(
-            self._activity,
-            *shares,
-            round(clean.swept_m2, 2),
-            tally.passes,
-            *work,
-            tally.charges,
-            clean.chart.adrift,
-            cleans,
-            rooms,
-            self._pose,
-        )
+        return sweep_status(self._activity, self.clean, self.memory, self._pose)
 
     def scene(self) -> dict[str, Any]:
         return sweep_scene(self.sweeper, self.clean, self.memory)
@@ -257,14 +220,6 @@ class Sweep(Mission):
             return round(pose.x_m, 3), round(pose.y_m, 3), round(wrap(pose.heading_rad), 3)
         return home.dock if home and self._reading and self._reading.docked else None
 
-    def _check_zones(self, zones: Sequence[Zone]) -> None:
-        if self._activity:
-            raise Refused("No-go zones cannot change while the robot works. Stop it first.")
-        if self.memory.home is None and zones:
-            raise Refused("The robot has no map to draw on yet. Clean the whole home once.")
-        if self.memory.home:
-            check_zones(zones, self.memory.home.dock, float(self._spec.radius_m))
-
     def _lose_place(self) -> None:
         self._placed = False
         if self.memory.draft and self.memory.draft.pose:
@@ -274,7 +229,15 @@ class Sweep(Mission):
         draft = None if clean.tally.done or clean.driven_m < LEAST_WORK_M else clean.draft()
         self.memory.keep_draft(draft if self._placed or not draft else draft._replace(pose=None))
 
-    def _begin(self, rooms: tuple[str, ...]) -> None:
+    def _send(self, order: Goto) -> None:
+        target = target_of(order, self.memory.home, self.memory.fences, self._spec.radius_m)
+        if self._errands:
+            self._errands.targets.append(target)
+        else:
+            self._errands, self._activity = Errands(self._begin(None), target), Activity.ON_ITS_WAY
+
+    def _begin(self, rooms: tuple[str, ...] | None) -> Clean:
+        """Without even an empty choice of rooms, it is to sweep nothing."""
         reading, reflex, was = self._reading, self._reflex, self.sweeper.locator.pose
         assert reading and reflex
         has = capabilities(reading)
@@ -282,6 +245,7 @@ class Sweep(Mission):
             Capability.GYRO in has,
             Capability.CLIFF_SENSORS in has,
         )
+        self._spec.has_encoders = Capability.ENCODERS in has
         pose = (was.x_m, was.y_m, was.heading_rad) if self._knows_place else None
         updates, self._earlier_updates = (
             self._policy.updates + self.sweeper.tables.learner.memory.updates,
@@ -295,7 +259,9 @@ class Sweep(Mission):
         )
         self._read_sensors(reading)
         self.clean = self.memory.begin(self.sweeper, rooms, docked=reading.docked, pose=pose)
-        self._activity, self._placed = Activity.SWEEPING, True
+        self._activity, self._placed, self._stood_s = Activity.SWEEPING, True, 0.0
+        self._in_view = None if self._spec.has_encoders else InView()
+        return self.clean
 
     def _observe(self, observations: Observations, reading: RobotReading) -> None:
         observations.note_pose(reading.at_s, self.sweeper.locator.raw)
@@ -314,7 +280,11 @@ class Sweep(Mission):
         if senses.robot is None:
             return Progress(self._command, wary=is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose))
         probe, elapsed_s = reflex.headway.probe, reflex.feel.elapsed_s
-        if probe and not (reflex.retreating or sweeper.reflex.contact.touched or stands(sweeper.plan)):
+        if self._in_view:
+            self._in_view.work(elapsed_s)
+        if clean.must_stand:
+            self._look_round(elapsed_s)
+        elif probe and not (reflex.retreating or sweeper.reflex.contact.touched or stands(sweeper.plan)):
             self._probe(probe)
         else:
             sweep_tick(sweeper, reflex.touched, reflex.retreating, self._rng)
@@ -325,13 +295,24 @@ class Sweep(Mission):
             self._moved_at = None
         clean.tally.seconds += elapsed_s
         self._touched_s = senses.now_s if reflex.touched else self._touched_s
+        if self._errands and not reflex.retreating and (ended := self._errands.step(elapsed_s)):
+            if not self._errands.targets:
+                return self._end(ended[0])
+            return Progress(NO_COMMAND, ended=(Goto.verb(), ended[0]))
         if turn := self._turn_of_events(clean, senses.robot, senses.now_s, elapsed_s):
             return turn
         motion, brushes = sweeper.reflex.motion, clean.wants_brushes
         drive = Drive(float(motion.speed_m_s), float(motion.turn_rad_s), brushes)
         self._command = Command(drive, JOB, senses.now_s + COMMAND_TTL_S)
         wary = is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose)
-        return Progress(self._command, credit=elapsed_s / CONFIRM_S, wary=wary)
+        return Progress(self._command, credit=0.0 if clean.is_errand else elapsed_s / CONFIRM_S, wary=wary)
+
+    def _look_round(self, elapsed_s: float) -> None:
+        halt(self.sweeper.reflex.motion)
+        self.sweeper.locator.notes.due |= self._stood_s % LOOK_EVERY_S < elapsed_s
+        self._stood_s += elapsed_s
+        if self._stood_s > LOOKING_S:
+            raise GaveUp(*NOT_FOUND)
 
     def _probe(self, probe: Probe) -> None:
         """Nothing has shown for a while that the robot moves. The plan is taken up afresh afterwards."""
@@ -346,11 +327,14 @@ class Sweep(Mission):
         plan, done, has_dock = self.sweeper.plan, clean.tally.done, reading.docked is not None
         if is_stuck(plan, self.sweeper.reflex.contact) or (done and clean.driven_m < LEAST_WORK_M):
             raise GaveUp(*TRAPPED, blame=now_s - self._touched_s > HEMMED_IN_S)
-        if self._activity is Activity.GOING_HOME:
+        if self._errands:
+            if is_below(reading, LAST_BATTERY):
+                raise GaveUp(Code.BATTERY, "The battery is flat. Carry the robot to its charger.")
+        elif self._activity is Activity.GOING_HOME:
             self._homing_s += elapsed_s
-            if self._homing_s > HOMING_LIMIT_S or _is_below(reading, LAST_BATTERY):
+            if self._homing_s > HOMING_LIMIT_S or is_below(reading, LAST_BATTERY):
                 raise GaveUp(*NO_DOCK)
-            if plan.mode == Mode.BY_DOCK:
+            if plan.mode == Mode.ARRIVED:
                 self.interrupt()
                 self._activity, self._hand_overs = Activity.DOCKING, self._hand_overs + 1
                 self._docking, self._hand_over = Docking(), HandOver(self.sweeper)
@@ -359,7 +343,7 @@ class Sweep(Mission):
             self._head_home(clean)
         elif done:
             return self._conclude(clean, 0.0)
-        elif _is_below(reading, LOW_BATTERY):
+        elif is_below(reading, LOW_BATTERY):
             raise GaveUp(*RAN_LOW)
         return None
 
@@ -397,9 +381,9 @@ class Sweep(Mission):
             self._lose_place()
             raise GaveUp(Code.DOCK, "The robot was taken off its dock while it charged. Start it again.")
         stalled = self._charge.has_stalled(reading.battery or 0.0, now_s)
-        if stalled and _is_below(reading, WORTH_GOING):
+        if stalled and is_below(reading, WORTH_GOING):
             raise GaveUp(*NO_CHARGE)
-        if _is_below(reading, CHARGED) and not stalled:
+        if is_below(reading, CHARGED) and not stalled:
             return Progress(NO_COMMAND, waiting=f"It goes on when it has charged to {CHARGED:.0%}.")
         self._leave_dock()
         return Progress(NO_COMMAND, trigger="take_back")
@@ -417,7 +401,3 @@ class Sweep(Mission):
     def _end(self, failure: Failure | None) -> Progress:
         self.abandon()
         return Progress(NO_COMMAND, finished=True, failure=failure, save=True)
-
-
-def _is_below(reading: RobotReading, share: float) -> bool:
-    return reading.battery is not None and reading.battery < share

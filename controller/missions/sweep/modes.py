@@ -17,7 +17,7 @@ class Mode(IntEnum):
     DONE = 7  # with this pass
     UNDOCKING = 8
     FEELING_HOME = 9  # along the walls
-    BY_DOCK = 10
+    ARRIVED = 10  # by the dock, or where it was sent
     SPINNING = 11
 
 
@@ -34,7 +34,7 @@ class Cue(IntEnum):
     LEAVE_DOCK = 9
     UNDOCKED = 10
     NO_WAY_HOME = 11
-    DOCK_REACHED = 12
+    GOAL_REACHED = 12
     SPIN_DUE = 13
     SPUN = 14
 
@@ -56,8 +56,8 @@ TRANSITIONS = [
     (Cue.UNDOCKED, [Mode.UNDOCKING], Mode.IN_LANE),
     (Cue.SPIN_DUE, [Mode.ON_EDGE], Mode.SPINNING),
     (Cue.SPUN, [Mode.SPINNING], Mode.ON_EDGE),
-    (Cue.NO_WAY_HOME, [*_BY_MAP, Mode.BY_DOCK], Mode.FEELING_HOME),
-    (Cue.DOCK_REACHED, [*_BY_MAP, Mode.FEELING_HOME], Mode.BY_DOCK),
+    (Cue.NO_WAY_HOME, [*_BY_MAP, Mode.ARRIVED], Mode.FEELING_HOME),
+    (Cue.GOAL_REACHED, [*_BY_MAP, Mode.FEELING_HOME], Mode.ARRIVED),
 ]
 _NEXT = np.tile(np.arange(len(Mode)), (len(Cue), 1))  # a cue that the table does not list changes nothing
 for _cue, _sources, _mode in TRANSITIONS:
@@ -81,7 +81,8 @@ class Plan:
     chooser: int = Chooser.TABLE
     asks: bool = False  # waits for an outside learner to make the table's choices
     mode: int = Mode.DECIDING
-    homing: bool = False
+    homing: bool = False  # it drives to one place: the dock, unless it was
+    sent: bool = False  # somewhere else
     choice: int = 0
     asking: bool = False
     blocked: bool = False  # the last choice ended against something
@@ -102,7 +103,7 @@ def is_following(plan: Plan) -> bool:
 
 def stands(plan: Plan) -> bool:
     """It is for `clean.py` to say what comes next."""
-    return plan.mode == Mode.DONE or plan.mode == Mode.REDRAWING or plan.mode == Mode.BY_DOCK
+    return plan.mode == Mode.DONE or plan.mode == Mode.REDRAWING or plan.mode == Mode.ARRIVED
 
 
 def is_planless(plan: Plan) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from trundle.controller.core.orders import Order
-from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.orders import Dock, Goto
 from trundle.hal.errors import BadInput
 
 Metres = Annotated[float, Meta(ge=-48.0, le=48.0)]
@@ -42,4 +42,4 @@ class NoGo(Order, frozen=True, tag="no_go"):
         raise BadInput("Draw no-go zones on the dashboard, or write them in the config.")
 
 
-ORDERS = (Dock, NameRoom, NoGo)
+ORDERS = (Dock, Goto, NameRoom, NoGo)

@@ -43,8 +43,8 @@ def plan_tick(sweeper: Sweeper, rng: Generator) -> None:
         _meet_edge(plan, behaviours, spec, locator, grid, coverage.swept_m2)
     overdue = is_overdue(this_pass, coverage, locator.belief.driven_m) and not plan.homing
     pass_is_over = plan.mode == Mode.DECIDING and overdue
-    if plan.homing and feel.near_dock:
-        fire(plan, Cue.DOCK_REACHED)
+    if plan.homing and feel.near_dock and not plan.sent:
+        fire(plan, Cue.GOAL_REACHED)
     elif plan.homing and plan.mode == Mode.DECIDING:
         seek_goal(behaviours.go_to, behaviours.search, locator.pose)
         fire(plan, Cue.GOAL_WANTED)
@@ -117,7 +117,7 @@ def _run_behaviour(sweeper: Sweeper, ahead_m: float, bearing_rad: float, overdue
             fire(plan, Cue.LEG_ENDED)
     elif plan.mode == Mode.GOING and drive_to_goal(search, spec, grid, locator.pose, motion):
         plan.fruitless = -1
-        fire(plan, Cue.DOCK_REACHED if plan.homing and search.state.last == 0 else Cue.LEG_ENDED)
+        fire(plan, Cue.GOAL_REACHED if plan.homing and search.state.last == 0 else Cue.LEG_ENDED)
     elif plan.mode == Mode.ON_EDGE and edge_is_over(
         edge, leg, spec, locator, grid, coverage.swept_m2, overdue
     ):
