@@ -24,3 +24,4 @@ class Limits:
     robot_stale_s: float = 0.25
     camera_stale_s: float = 0.35
     wheel_base_m: float = 0.235
+    stall_s: float = 0.0  # for which work waits for a stale device, before that is a fault

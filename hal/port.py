@@ -16,6 +16,7 @@ import serial
 from trundle.hal.addresses import public_name
 from trundle.hal.errors import DeviceError
 from trundle.hal.guardian import Guardian
+from trundle.hal.udp import UdpLines, is_udp
 
 READ_BYTES = 4096
 WRITE_TIMEOUT_S = 0.02  # pyserial spins for ever on a full buffer when this is 0
@@ -55,11 +56,12 @@ class SerialPort:
     """Opening and closing can take seconds. So once the port has been lost, a thread does both."""
 
     def __init__(self, name: str, baud: int) -> None:
-        """`name` is a path or any pyserial URL."""
+        """`name` is a path, any pyserial URL, or udp://HOST:PORT."""
         self.name, self._address = public_name(name), name
         self._baud = baud
         self._telnet = name.lower().startswith("rfc2217://")
         self._serial = serial.Serial()
+        self._udp: UdpLines | None = None  # in its place
         self._guardian: Guardian | None = None
         self._last_words = b""
         self._lost = False
@@ -79,6 +81,11 @@ class SerialPort:
 
     def guard(self, last_words: bytes) -> None:
         """From now on, whenever the port is open, a guardian holds it too. See `beat`."""
+        if self._udp:
+            self._close()
+            raise DeviceError(
+                f"Port {self.name} may lose a stop. Only a link board, which stops by itself, can use udp://."
+            )
         self._last_words = last_words
         self._start_guardian()
 
@@ -88,13 +95,17 @@ class SerialPort:
             return self._guardian is None or self._guardian.beat()
 
     def read(self) -> bytes:
+        if self._udp:
+            return self._udp.read()
         with self._in_use():
             if self._telnet:  # which hands over a byte at a time
                 return b"".join(self._serial.read(1) for _ in range(max(1, self._serial.in_waiting)))
             return self._serial.read(READ_BYTES)
 
     def write(self, data: bytes) -> None:
-        if not (self._guardian and self._guardian.lapsed):  # a command from before a freeze must not go out
+        if self._udp:
+            self._udp.write(data)
+        elif not (self._guardian and self._guardian.lapsed):  # a command from before a freeze must not go out
             with self._in_use():
                 if rest := data[self._write_at_once(data) :]:
                     self._serial.write(rest)
@@ -120,6 +131,14 @@ class SerialPort:
         return 0
 
     def _open(self) -> None:
+        if is_udp(self._address):
+            try:
+                self._udp = UdpLines(self._address)
+            except (OSError, ValueError) as error:
+                raise DeviceError(
+                    f"Port {self.name} cannot be found. Check its name and number, or give its IP address."
+                ) from error
+            return
         write_timeout_s = None if self._telnet else WRITE_TIMEOUT_S  # which has none
         try:
             self._serial = serial.serial_for_url(
@@ -162,6 +181,9 @@ class SerialPort:
             raise DeviceError(f"Port {self.name} has no guardian: {error}") from error
 
     def _close(self) -> None:
+        if self._udp:
+            self._udp.close()
+            self._udp = None
         guardian, self._guardian = self._guardian, None
         if guardian:
             if guardian.lapsed:  # so `write` has dropped the driver's own stop

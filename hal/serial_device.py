@@ -22,6 +22,8 @@ class SerialDevice(ABC, Generic[Reading]):
     One that moves something also supplies `last_words`, and on a real port that gives it a guardian.
     """
 
+    silence_limit_s = SILENCE_LIMIT_S
+
     def __init__(self, port: Port) -> None:
         self.port = port
         port.open()
@@ -51,7 +53,7 @@ class SerialDevice(ABC, Generic[Reading]):
             self._deadline_s = now_s + GREETING_LIMIT_S
         reading = self._exchange(self._read(), now_s)
         if reading is not None:
-            self._working, self._deadline_s = True, now_s + SILENCE_LIMIT_S
+            self._working, self._deadline_s = True, now_s + self.silence_limit_s
             if not self._recognised:
                 self._recognised = True
                 self._beat()  # arms the guardian before anything can move

@@ -22,6 +22,7 @@ from trundle.controller.core.orders import (
     Start,
     Stop,
 )
+from trundle.controller.core.stall import StallWatch
 from trundle.controller.core.standstill import Standstill
 from trundle.controller.core.states import BUSY, MOVING, State, StateMachine
 from trundle.controller.core.status import Status
@@ -64,6 +65,7 @@ class Controller:
         self.standstill = Standstill()
         self._machine, self._ledger = StateMachine(), Ledger()
         self._vetting, self._reflex = Vetting(limits), Reflex(limits)
+        self._stall = StallWatch(limits.stall_s)
         self._now_s = -math.inf
         self._applied = STOP
         self._robot = RobotReading(-math.inf)
@@ -177,6 +179,11 @@ class Controller:
             if self.mission.goes_on_after(failure):
                 return _NO_PROGRESS
             progress = Progress(NO_COMMAND, finished=True, failure=self.mission.fail(failure))
+        elif self._stall.device:
+            self.mission.interrupt()
+            return Progress(
+                NO_COMMAND, waiting=f"The {self._stall.device} is silent. Work goes on when it is heard."
+            )
         elif self._reflex.retreating and not self.mission.by_touch:
             self.mission.interrupt()
             return _NO_PROGRESS
@@ -204,15 +211,20 @@ class Controller:
         for device, reading in (("robot", inputs.robot), ("camera", inputs.frame)):
             if reading is not None:
                 self._heard_s[device] = reading.at_s
-        stale = [it for it, limit_s in self._stale_s.items() if inputs.now_s - self._heard_s[it] > limit_s]
-        if not stale:
+        ages_s = {device: inputs.now_s - self._heard_s[device] for device in self._stale_s}
+        stale = {it: age_s - self._stale_s[it] for it, age_s in ages_s.items() if age_s > self._stale_s[it]}
+        may_wait = self.limits.stall_s > 0 and self.state in (State.RUNNING, State.PAUSED)
+        if fault := self._stall.note(inputs.now_s, stale, working=may_wait):
+            self.trip(fault)
+        elif not stale:
             if self.state is State.BOOTING:
                 self._machine.fire("devices_ready")
         elif self.state is State.IDLE:
             self._machine.fire("devices_quiet")
-        elif self.state is not State.BOOTING:
-            limit_ms = round(self._stale_s[stale[0]] * 1000)
-            self.trip(f"The {stale[0]} has sent nothing new for {limit_ms} ms. Check its cable and power.")
+        elif not (may_wait or self.state is State.BOOTING):
+            device = next(iter(stale))
+            limit_ms = round(self._stale_s[device] * 1000)
+            self.trip(f"The {device} has sent nothing new for {limit_ms} ms. Check its cable and power.")
         return not stale
 
     def _try(self, order: Order, now_s: float) -> tuple[str | None, int | None]:

@@ -1,5 +1,5 @@
-"""Trundle's own serial protocol: the host's drivers, and the firmware at the other end.
+"""Trundle's own protocol: the host's drivers, and the firmware at the other end.
 
-Every module but `driver` and `session` also runs on the board. So it imports its neighbours by relative name,
-and uses only what MicroPython has: no typing, dataclasses or enum.
+Every module but `driver`, `session` and `sealed_port` also runs on the board. So it imports its neighbours by
+relative name, and uses only what MicroPython has: no typing, dataclasses or enum.
 """

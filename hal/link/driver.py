@@ -28,8 +28,16 @@ class _Total:
 
 
 class LinkRobot(Session[RobotReading]):
-    def __init__(self, port: Port, wheel_base_m: float, counts_per_m: float | None, life_s: float) -> None:
-        """The board stops by itself `life_s` after the last of its readings that reached us."""
+    def __init__(
+        self, port: Port, wheel_base_m: float, counts_per_m: float | None, life_s: float, stall_s: float = 0.0
+    ) -> None:
+        """The board stops by itself `life_s` after the last of its readings that reached us.
+
+        It is not greeted again during a stall, which would hide a restart or a bump.
+        """
+        if stall_s:
+            self.silence_limit_s += life_s + stall_s
+            self.answer_limit_s = life_s  # one that was held up has an old date, and totals that seem to leap
         self._wheel_base_m, self._counts_per_m = wheel_base_m, counts_per_m
         self._life_ms = min(codec.MAX_LIFE_MS, round(life_s * 1000))
         self._counts, self._gyro_mrad = (_Total(), _Total()), _Total()

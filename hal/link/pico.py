@@ -1,4 +1,4 @@
-"""The firmware of a Raspberry Pi Pico motor board: its pins, and its main loop. MicroPython only."""
+"""The firmware of a motor board on a Pico, a Pico W or an ESP32: its pins and main loop. MicroPython only."""
 
 import select
 import struct
@@ -18,7 +18,10 @@ WATCHDOG_MS = 400  # the PWM runs on by itself if this program hangs
 
 class Motor:
     def __init__(self, pins: tuple[int, int]) -> None:
-        self._inputs = [PWM(Pin(pin)) for pin in pins]  # MicroPython 1.20 takes no settings here
+        try:  # or an ESP32 would begin at half power
+            self._inputs = [PWM(Pin(pin), freq=PWM_HZ, duty_u16=0) for pin in pins]
+        except TypeError:  # MicroPython 1.20 on a Pico takes no settings here
+            self._inputs = [PWM(Pin(pin)) for pin in pins]
         for pwm in self._inputs:
             pwm.freq(PWM_HZ)
             pwm.duty_u16(0)
@@ -38,7 +41,10 @@ class Encoder:
         self.total = 0
         if pins:
             self._a, self._b = [Pin(pin, Pin.IN, Pin.PULL_UP) for pin in pins]
-            self._a.irq(self._count, Pin.IRQ_RISING | Pin.IRQ_FALLING, hard=True)
+            try:
+                self._a.irq(self._count, Pin.IRQ_RISING | Pin.IRQ_FALLING, hard=True)
+            except TypeError:  # an ESP32 has only soft ones
+                self._a.irq(self._count, Pin.IRQ_RISING | Pin.IRQ_FALLING)
 
     def _count(self, pin: object) -> None:
         """A hard interrupt may not allocate, so the total stays a small number."""
@@ -86,6 +92,21 @@ class Gyro:
         return units * self.RAD_S_PER_UNIT
 
 
+class Ranger:
+    def __init__(self, pin: int) -> None:
+        self._calibrated = hasattr(ADC, "ATTN_11DB")  # an ESP32's, which reads under a volt without this
+        self._adc = ADC(Pin(pin), atten=ADC.ATTN_11DB) if self._calibrated else ADC(Pin(pin))
+
+    def range_mm(self) -> int:
+        volts: float = (
+            self._adc.read_uv() / 1e6 if self._calibrated else self._adc.read_u16() * ADC_VOLTS / FULL
+        )
+        distance_mm = round(settings.RANGER_MM_VOLTS / max(0.001, volts))
+        if distance_mm > settings.RANGER_REACH_MM:
+            return codec.NOTHING_IN_RANGE_MM
+        return max(0, distance_mm - settings.RANGER_INSET_MM)
+
+
 class Pins:
     """The board's Hardware."""
 
@@ -94,7 +115,7 @@ class Pins:
         self._brushes = None if settings.BRUSHES is None else Pin(settings.BRUSHES, Pin.OUT, value=0)
         self._encoders = Encoder(settings.LEFT_ENCODER), Encoder(settings.RIGHT_ENCODER)
         self._bumpers = [Pin(pin, Pin.IN, Pin.PULL_UP) for pin in settings.BUMPERS or ()]
-        self._rangers = [ADC(Pin(pin)) for pin in settings.RANGERS or ()]
+        self._rangers = [Ranger(pin) for pin in settings.RANGERS or ()]
         self._gyro = Gyro(*settings.GYRO) if settings.GYRO else None
         self._unpowered = True
 
@@ -117,37 +138,40 @@ class Pins:
         return (not switches[0].value(), not switches[1].value()) if switches else (False, False)
 
     def ranges_mm(self) -> list[int] | None:
-        return [_range_mm(ranger.read_u16()) for ranger in self._rangers] or None
+        return [ranger.range_mm() for ranger in self._rangers] or None
 
     def turned_mrad(self) -> int | None:
         return self._gyro.turned_mrad if self._gyro else None
 
 
-def _range_mm(level: int) -> int:
-    distance_mm = round(settings.RANGER_MM_VOLTS * FULL / (ADC_VOLTS * max(1, level)))
-    if distance_mm > settings.RANGER_REACH_MM:
-        return codec.NOTHING_IN_RANGE_MM
-    return max(0, distance_mm - settings.RANGER_INSET_MM)
+class Usb:
+    def __init__(self) -> None:
+        self._waiting = select.poll()
+        self._waiting.register(sys.stdin, select.POLLIN)
+
+    def serve(self, board: MotorBoard, now_ms: int) -> bool:
+        """False once the port has closed for good."""
+        received = b""
+        while len(received) < codec.MAX_FRAME_BYTES and self._waiting.poll(0):
+            if not (byte := sys.stdin.buffer.read(1)):
+                return False
+            received += byte
+        if sent := board.exchange(received, now_ms):
+            sys.stdout.buffer.write(sent)
+        return True
 
 
-def main() -> None:
-    """Serve the host over USB. The motors are off after any exception, and after Ctrl-C."""
+def main(wifi: bool = False) -> None:
+    """Serve the host over USB, or else over Wi-Fi alone. The motors are off after any exception or Ctrl-C."""
     pins = Pins()
     board = MotorBoard(pins, settings.TOP_SPEED_MM_S, settings.START_POWER)
-    waiting = select.poll()
-    waiting.register(sys.stdin, select.POLLIN)
     watchdog = None
     try:
-        while True:
-            received = b""
-            while len(received) < codec.MAX_FRAME_BYTES and waiting.poll(0):
-                if not (byte := sys.stdin.buffer.read(1)):
-                    return
-                received += byte
-            now_ms = ticks_ms()
-            pins.sample(now_ms)
-            if sent := board.exchange(received, now_ms):
-                sys.stdout.buffer.write(sent)
+        if wifi:
+            from .radio import Radio
+        host = Radio(ticks_ms()) if wifi else Usb()
+        while host.serve(board, ticks_ms()):
+            pins.sample(ticks_ms())
             if board.greeted:  # a watchdog cannot be stopped, and would cut short the copying of files
                 watchdog = watchdog or WDT(timeout=WATCHDOG_MS)
             if watchdog:

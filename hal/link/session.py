@@ -5,6 +5,7 @@ from abc import abstractmethod
 
 from trundle.hal.errors import DeviceError
 from trundle.hal.link import codec
+from trundle.hal.link.sealed_port import SealedPort
 from trundle.hal.port import Port
 from trundle.hal.serial_device import Reading, SerialDevice
 
@@ -14,6 +15,8 @@ _NAMES = {codec.MOTOR_BOARD: "motor board", codec.CAMERA: "camera"}
 
 
 class Session(SerialDevice[Reading]):
+    answer_limit_s = math.inf  # a later answer is dropped
+
     def __init__(self, port: Port, role: int, setting: int) -> None:
         self._role, self._setting = role, setting
         self._who = f"The {_NAMES[role]} on {port.name}"
@@ -50,7 +53,9 @@ class Session(SerialDevice[Reading]):
                 self._begin_again()
                 raise DeviceError(f"{self._who} has restarted{words}. Check its power supply.")
             elif message.kind in (b"state", b"sight") and message.numbers[0] in self._asked_s:
-                reading = self._take(message, self._asked_s.pop(message.numbers[0]), reading) or reading
+                asked_s = self._asked_s.pop(message.numbers[0])
+                if now_s - asked_s <= self.answer_limit_s:
+                    reading = self._take(message, asked_s, reading) or reading
         if self._board_ms is None and now_s - self._greeted_s >= GREET_EVERY_S:
             self._greeted_s = now_s
             self._write(codec.encode(b"hello", codec.VERSION, self._setting))
@@ -75,6 +80,13 @@ class Session(SerialDevice[Reading]):
         return f" (it last said {text!r})" if text and text.isascii() and text.isprintable() else ""
 
     def _silence_message(self) -> str:
+        if isinstance(self.port, SealedPort):
+            if self._heard:
+                return f"{self._who} answers too late or too seldom. Check its signal."
+            return (
+                f"{self._who} does not answer. Check its power and address, that key_file holds its key, "
+                "and that no other controller is using it."
+            )
         if self._board_ms is not None:
             return f"{self._who} greets us but sends no readings{self._boards_words()}. Check its firmware."
         if self._echoed:

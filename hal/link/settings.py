@@ -1,4 +1,4 @@
-"""How your robot is wired. Edit this file. Pins are GP numbers, and None is a part that you do not have."""
+"""How your robot is wired. Edit this file. Pins are GPIO numbers, and None is a part that you do not have."""
 
 # Each motor's two inputs on its H-bridge. If a wheel turns backwards, swap its two numbers.
 LEFT_MOTOR = (2, 3)

@@ -1,38 +1,31 @@
 """`trundle firmware`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from trundle.hal.errors import BadInput
 from trundle.tools.commands.common import Json, show
 
 app = typer.Typer()
-MAIN = b"from trundle_link.pico import main\n\nmain()\n"
-MODULES = "codec.py", "wheel.py", "board.py", "pico.py"
 
 
-@app.command(epilog="Example: trundle firmware pico")
+@app.command(epilog="Example: trundle firmware rover --board esp32 --wifi")
 def firmware(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Created if it is missing.")],
+    board: Annotated[
+        Literal["pico", "esp32"], typer.Option(help="Whose pins a new settings.py names. A Pico W is a pico.")
+    ] = "pico",
+    wifi: Annotated[
+        bool | None,
+        typer.Option("--wifi/--usb", help="How it takes commands. Default: as the folder has it, or USB."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Write out the MicroPython firmware of a Raspberry Pi Pico motor board.
+    """Write out the MicroPython firmware of a motor board, and for Wi-Fi its key.
 
-    Run again after an upgrade, it renews the firmware and keeps your settings.py.
+    Run again after an upgrade, it renews the firmware and keeps your settings and key.
     """
-    from trundle.hal import link
-    from trundle.tools.files import naming, read_start, write_whole
+    from trundle.tools.bringup.firmware import write_firmware
 
-    source, package, main = Path(link.__file__).parent, folder / "trundle_link", folder / "main.py"
-    with naming(main):
-        if main.exists() and read_start(main, 1024).split() != MAIN.split():
-            raise BadInput("exists, and is not the one that this command writes. Choose another folder")
-    with naming(folder):
-        package.mkdir(parents=True, exist_ok=True)
-    settings = package / "settings.py"
-    for name in MODULES if settings.exists() else (*MODULES, settings.name):
-        write_whole(package / name, (source / name).read_bytes())
-    write_whole(main, MAIN)
-    show({"edit": str(settings), "copy_to_the_board": [str(main), str(package)]}, as_json)
+    show(write_firmware(folder, board, wifi), as_json)

@@ -10,6 +10,8 @@ from trundle.controller.core.loop import TICK_S, Loop
 from trundle.controller.core.orders import Order
 from trundle.controller.core.states import State
 from trundle.controller.store.policy import Policy
+from trundle.hal.interfaces import Clock
+from trundle.hal.port import Port
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
 from trundle.tools.assembly import make_controller
@@ -28,19 +30,25 @@ def order_of(verb: str, point_px: tuple[float, float] | None = None) -> Order:
 class Wired:
     """The config's ports are named "robot" and "camera"."""
 
-    def __init__(self, data: dict[str, Any], seed: int = 0) -> None:
+    def __init__(self, data: dict[str, Any], seed: int = 0, clock: Clock | None = None) -> None:
         self.config = config = parse_config({"flash": "robot.flash"} | data, Path("robot.toml"))
-        self.clock, self._rng = VirtualClock(), np.random.default_rng(seed)
+        self.clock, self._rng = clock or VirtualClock(), np.random.default_rng(seed)
         self.rig: Any = wiring(config.job).emulated_rig(config, self._rng)
-        self.devices: dict[str, Any] = emulators(config, self.rig)
-        self.ports = {name: WirePort(name, it, self.clock, seed) for name, it in self.devices.items()}
+        self._plug_in(seed)
         self.stack = contextlib.ExitStack()
         self.launch(wiring(config.job).factory_policy(config), {})
+
+    def _plug_in(self, seed: int) -> None:
+        self.devices: dict[str, Any] = emulators(self.config, self.rig)
+        self.ports = {name: WirePort(name, it, self.clock, seed) for name, it in self.devices.items()}
+
+    def make_port(self, name: str, baud: int) -> Port:
+        return self.ports[Path(name).name]
 
     def launch(self, policy: Policy, site: dict[str, Any]) -> None:
         """As a new process does. The devices and their world go on."""
         self.stack.close()
-        devices = open_devices(self.config, self._rng, lambda path, baud: self.ports[Path(path).name])
+        devices = open_devices(self.config, self._rng, self.make_port)
         self.controller = make_controller(self.config, policy, site, int(self._rng.integers(2**63)))
         self.job: Any = self.controller.mission
         self.loop = Loop(self.controller, *self.stack.enter_context(devices), self.clock)
