@@ -5,14 +5,17 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import cv2
+import numpy as np
 
 from trundle.hal.addresses import public_name
+from trundle.hal.errors import DeviceError
 from trundle.hal.video.complaints import overhearing
 from trundle.hal.video.finder import Picture
 from trundle.hal.video.messages import MAX_SIDE_PX, Report, Settings
+from trundle.hal.video.rpicam import Jpegs, is_rpicam
 from trundle.hal.video.source import is_stream
 
 SILENCE_LIMIT_S = 1.5  # without a byte from a stream
@@ -32,8 +35,29 @@ class Shot(NamedTuple):
     picture: Picture
 
 
-class _Trouble(Exception):
+class _Trouble(DeviceError):
     """Continues a sentence that names the camera."""
+
+
+class _PiCapture:
+    """A camera module, with as much of a VideoCapture as is needed here."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._jpegs, self._jpeg = Jpegs(str(settings.source), settings.size_px), b""
+
+    def grab(self) -> bool:
+        jpeg = self._jpegs.next(SILENCE_LIMIT_S if self._jpeg else OPEN_LIMIT_S)
+        if not (jpeg or self._jpeg):
+            raise _Trouble(self._jpegs.why_silent())
+        self._jpeg = jpeg or self._jpeg
+        return jpeg is not None
+
+    def retrieve(self) -> tuple[bool, Any]:
+        picture = cv2.imdecode(np.frombuffer(self._jpeg, np.uint8), cv2.IMREAD_COLOR)
+        return picture is not None, picture
+
+    def release(self) -> None:
+        self._jpegs.close()
 
 
 def capture(settings: Settings, take: Callable[[Shot], None], tell: Callable[[Report], None]) -> NoReturn:
@@ -44,7 +68,7 @@ def capture(settings: Settings, take: Callable[[Shot], None], tell: Callable[[Re
         try:
             if ended:
                 raise _Trouble("is a video file, and it has ended. Start again to play it again")
-            video = _open(settings, is_file)
+            video: Any = _PiCapture(settings) if is_rpicam(source) else _open(settings, is_file)
             try:
                 worked = False
                 for shot in _played(video) if is_file else _live(video):
@@ -56,7 +80,7 @@ def capture(settings: Settings, take: Callable[[Shot], None], tell: Callable[[Re
             if not worked:
                 raise _Trouble("opens, but sends no picture. Check that it is set to MJPEG, H.264 or H.265")
             ended = is_file  # a live source that was working gets one quiet try to come back
-        except _Trouble as trouble:
+        except DeviceError as trouble:
             tell(Report(trouble=f"The camera {public_name(source)} {trouble}."))
             time.sleep(RETRY_EVERY_S)
 
@@ -99,7 +123,7 @@ def _open(settings: Settings, is_file: bool) -> cv2.VideoCapture:
     return video
 
 
-def _live(video: cv2.VideoCapture) -> Iterator[Shot]:
+def _live(video: cv2.VideoCapture | _PiCapture) -> Iterator[Shot]:
     """Only a frame that had to be waited for is known to be new. Any other is as old as the last such one."""
     fresh_s: float | None = None
     keeping_up_s, last_wait_s = time.monotonic(), math.inf

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from trundle.hal.addresses import HOST, URL
+from trundle.hal.video.rpicam import is_rpicam
 
 Source = int | str  # a device number; or a URL, a device's path or a file's
 
@@ -11,12 +12,16 @@ SCHEMES = ("rtsp", "rtsps", "http", "https", "tcp", "udp")
 
 
 def is_stream(source: Source) -> bool:
-    return isinstance(source, str) and "://" in source
+    return isinstance(source, str) and "://" in source and not is_rpicam(source)
 
 
 def parse_source(source: Source) -> Source:
     """As OpenCV needs it. Raises ValueError, whose message holds nothing of the source."""
     if isinstance(source, int):
+        return source
+    if is_rpicam(source):
+        if not re.fullmatch(r"rpicam://\w+", source):  # a recording has a word in the number's place
+            raise ValueError("a Raspberry Pi camera is rpicam:// and its number. See trundle ports")
         return source
     if not is_stream(source):
         name = Path(source).name  # a number in quotes has by now been taken for a path

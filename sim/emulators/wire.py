@@ -31,12 +31,12 @@ class Noise(NamedTuple):
     late_s: float = 0.0  # added to every byte's journey
 
 
-class _OneWay:
-    def __init__(self, baud: int, rng: random.Random) -> None:
+class OneWay:
+    def __init__(self, baud: float, rng: random.Random, held_bytes: int | None = 4096) -> None:
         self.noise = Noise()
         self._rng = rng
         self._byte_s = BITS_PER_BYTE / baud
-        self._bytes: deque[tuple[float, int]] = deque(maxlen=4096)
+        self._bytes: deque[tuple[float, int]] = deque(maxlen=held_bytes)
 
     def put(self, data: bytes, now_s: float) -> None:
         if not data:
@@ -65,7 +65,7 @@ class Wire:
     def __init__(self, device: Emulator, seed: int = 0) -> None:
         self.device = device
         rng = random.Random(seed)
-        self._down, self._up = _OneWay(device.baud, rng), _OneWay(device.baud, rng)
+        self._down, self._up = OneWay(device.baud, rng), OneWay(device.baud, rng)
         self._now_s: float | None = None
 
     def send(self, data: bytes, now_s: float) -> None:
@@ -93,7 +93,7 @@ class Wire:
         self.device = fresh
         fresh.port_opened(self._now_s or 0.0)
 
-    def _ways(self, towards: Towards) -> list[_OneWay]:
+    def _ways(self, towards: Towards) -> list[OneWay]:
         return {"host": [self._up], "device": [self._down], "both": [self._up, self._down]}[towards]
 
     def _run_until(self, now_s: float) -> None:

@@ -1,5 +1,6 @@
 """The plugin as its users meet it, and the contract's power to catch a bad robot."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from tests.processes import COMMAND, wait_for
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import STOP
 from trundle.hal.link.driver import LinkRobot
+from trundle.sim.emulators.gallery import GalleryBoard
+from trundle.tools.benchmarks.gallery import run_contract
 from trundle.tools.drivers.registry import SIM, drivers_for
 from trundle.tools.hil import contract
 from trundle.tools.hil.backends import config_of, connect
@@ -87,6 +90,34 @@ def test_a_named_config_is_opened_as_hardware(run_pytest, processes, tmp_path):
     wait_for((tmp_path / "mine.emulated.toml").exists, "the emulators")
     code, out = run_pytest(*CONTRACT, "--trundle-hardware=mine.emulated.toml", "-k", "stops_when_told")
     assert code == 0 and "hardware-mine.emulated: 1 passed" in out and "No real" not in out, out
+
+
+def test_a_skipped_safety_test_is_no_pass_and_the_report_says_what_was_measured(run_pytest, tmp_path):
+    (tmp_path / "mine.toml").write_text(NAVIGATE.replace('"camera"', '"socket://me:hunter2@127.0.0.1:9"'))
+    (tmp_path / "conftest.py").write_text(
+        "from trundle.tools.hil import backends as it\n"
+        "made = it.Bench.__init__  # the hardware is emulated, to spare real time\n"
+        "it.Bench.__init__ = lambda self, its, *rest: made(self, its._replace(kind='emulated'), *rest)\n"
+    )
+    (tmp_path / "test_mine.py").write_text(
+        "from trundle.tools.hil.contract import test_a_frozen_controller_leaves_it_stopped\n"
+        "from trundle.tools.hil.contract import test_it_stops_when_abandoned\n"
+    )
+    code, out = run_pytest("--trundle-hardware=mine.toml", "--trundle-report=r.md")
+    assert code == 1 and "1 passed, 1 skipped\n  INCOMPLETE" in out and "Not shown: test_a_frozen" in out, out
+    report = (tmp_path / "r.md").read_text()
+    assert "INCOMPLETE" in report and "| It drives on after the computer dies | 2." in report
+    assert "hunter2" not in report
+    code, out = run_pytest("--trundle-hardware=mine.toml", "--trundle-report=r.json", "-k", "abandoned")
+    (backend,) = json.loads((tmp_path / "r.json").read_text())["backends"]
+    assert (code, backend["verdict"], backend["measurements"][0]["unit"]) == (0, "incomplete", "s"), out
+
+
+def test_a_failure_names_its_clause():
+    ((_, code, report),) = run_contract({"it": GalleryBoard("drives ungreeted")}, "-k", "before_a_greeting")
+    (result,) = [it for it in report["tests"] if it["outcome"] != "deselected"]
+    assert code == 1 and result["clause"].startswith("greeting:")
+    assert (result["outcome"], report["verdict"]) == ("failed", "failed") or "too busy" in result["why"]
 
 
 @pytest.mark.parametrize(

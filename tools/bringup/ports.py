@@ -1,5 +1,6 @@
-"""The serial ports and cameras of this computer, found without opening any."""
+"""The serial ports and cameras of this computer, found without opening any port."""
 
+import contextlib
 import getpass
 import grp
 import os
@@ -10,10 +11,15 @@ from typing import NamedTuple
 
 from serial.tools.list_ports import comports
 
+from trundle.hal.addresses import public_name
+from trundle.hal.errors import DeviceError
 from trundle.hal.port import windows_name
+from trundle.hal.video.rpicam import find_module, is_rpicam, list_modules
+from trundle.tools.config import Config
 
 DEV = Path("/dev")
 VIDEO_CLASS = Path("/sys/class/video4linux")
+RAW_SENSORS = "unicam", "rp1-cfe"  # how the nodes of a Raspberry Pi's camera connectors are named
 
 
 class Found(NamedTuple):
@@ -51,7 +57,33 @@ def find_ports() -> list[Found]:
         if usb and (node / "index").read_text().strip() == "0":  # the others carry metadata, or are codecs
             about = (node / "name").read_text(errors="replace").strip()
             found.append(Found(name, device, "video", about, usb, access_problem(device)))
-    return sorted(found, key=lambda port: not port.usb)
+    with contextlib.suppress(DeviceError):  # this is no Raspberry Pi
+        found += [
+            Found(it.source, it.sensor, "video", "Raspberry Pi camera module", False, None)
+            for it in list_modules()
+        ]
+    return sorted(found, key=lambda port: (not port.usb, port.about == "built in"))
+
+
+def serial_sections(config: Config) -> dict[str, str]:
+    """The port of each table of the config that names one."""
+    return {name: port for name, keys in config._asdict().items() if (port := getattr(keys, "port", None))}
+
+
+def camera_problem(source: int | str) -> str | None:
+    """Why a video source that belongs to this computer cannot be used, as a sentence."""
+    place = f"/dev/video{source}" if isinstance(source, int) else source
+    if is_rpicam(place):
+        try:
+            find_module(place)
+        except DeviceError as error:
+            return f"The camera {place} {error}."
+    if not place.startswith("/dev/"):
+        return None
+    with contextlib.suppress(OSError):
+        if (VIDEO_CLASS / Path(place).resolve().name / "name").read_text().startswith(RAW_SENSORS):
+            return f'{place} is the raw sensor of a Raspberry Pi camera. Use source = "rpicam://0".'
+    return (problem := access_problem(place)) and f"{public_name(place)} {problem}"
 
 
 def access_problem(name: str) -> str | None:

@@ -1,9 +1,9 @@
-"""From a backend to open devices, and for emulated ones, to their cables and their world."""
+"""From a backend to open devices and their cables, and for emulated ones, to their world."""
 
 import contextlib
 import functools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,84 +13,94 @@ import numpy as np
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Clock, Robot
+from trundle.hal.link.session import Session
 from trundle.hal.port import SerialPort
+from trundle.hal.udp import is_udp
+from trundle.sim.body import place
 from trundle.sim.clock import VirtualClock
-from trundle.sim.emulators.roomba import RoombaEmulator
-from trundle.sim.emulators.terminal import Terminal
-from trundle.sim.emulators.wire import STEP_S, Emulator
+from trundle.sim.emulators.serving import Server, ServingClock
+from trundle.sim.emulators.wire import Emulator
+from trundle.sim.room.floor import random_start
 from trundle.sim.simulator import Simulator
 from trundle.sim.video.stream import Stream
 from trundle.tools.bringup.emulate import emulators, refuse_node
+from trundle.tools.bringup.ports import serial_sections
 from trundle.tools.config import REMOTE, Config
 from trundle.tools.config_file import load_config, parse_config
 from trundle.tools.drivers import video
 from trundle.tools.drivers.registry import SIM
+from trundle.tools.hil.cables import Cable, EmulatedCable, RealCable
 from trundle.tools.hil.catalogue import Backend
 from trundle.tools.missions import wiring
 from trundle.tools.running.devices import open_devices
 
-
-class Cable:
-    """The cable to an emulated device, and what can go wrong with it."""
-
-    def __init__(self, make_device: Callable[[], Emulator], link: Path) -> None:
-        self._make_device = make_device
-        self.terminal = terminal = Terminal(make_device(), link)
-        self.disturb, self.stray = terminal.wire.disturb, terminal.wire.stray
-        self.unplug, self.plug_in = terminal.unplug, terminal.plug_in
-
-    @property
-    def device(self) -> Emulator:
-        return self.terminal.wire.device
-
-    @property
-    def brushing(self) -> bool:
-        device = self.device
-        return bool(getattr(device.body if isinstance(device, RoombaEmulator) else device, "brushes", False))
-
-    def reset(self) -> None:
-        """The device restarts, as after a brown-out."""
-        self.terminal.wire.reset(self._make_device())
-
-    def mend(self) -> None:
-        self.disturb()
-        self.plug_in()
+CLEARANCE_M = 0.7
 
 
-class Devices(NamedTuple):
-    config: Config
-    robot: Robot
-    camera: Camera | None
-    clock: Clock
-    real_time: bool
-    cables: dict[str, Cable]  # by their sections of the config
-    world: Simulator | None
-
-
-class _ServingClock:
-    """The emulators run while the controller sleeps. So bytes cross real terminals even in virtual time."""
-
-    def __init__(self, clock: Clock, servers: list[Terminal | Stream]) -> None:
-        self._clock, self._servers = clock, servers
-
-    def now_s(self) -> float:
-        return self._clock.now_s()
-
-    def sleep_until(self, time_s: float) -> None:
-        while True:
-            now_s = self._clock.now_s()
-            for server in self._servers:
-                server.serve(now_s)
-            if now_s >= time_s:
-                return
-            self._clock.sleep_until(min(time_s, now_s + STEP_S))
-
-
-class _UnguardedPort(SerialPort):
+class UnguardedPort(SerialPort):
     """For emulators in virtual time, where a guardian would take a busy computer for a frozen controller."""
 
     def guard(self, last_words: bytes) -> None:
         pass
+
+
+class Bench:
+    """All that lies beyond the drivers. It opens a port only when a driver asks for it."""
+
+    def __init__(self, backend: Backend, real_time: bool, stack: contextlib.ExitStack) -> None:
+        self.backend, self.config, self.rng = backend, config_of(backend), np.random.default_rng(0)
+        self.real_time = (
+            real_time or backend.kind == "hardware" or isinstance(self.config.camera, video.CameraKeys)
+        )
+        self.cables: dict[str, Cable] = {}  # by their sections of the config
+        self.ports: list[SerialPort] = []
+        self.world: Simulator | None = None
+        self._servers: list[Server] = []
+        self.clock: Clock = MonotonicClock() if self.real_time else VirtualClock()
+        if backend.kind == "emulated":
+            self._emulate(stack)
+        if backend.kind != "simulated":
+            self.clock = ServingClock(self.clock, self._servers)
+
+    def make_port(self, name: str, baud: int) -> SerialPort:
+        section = next((it for it, port in serial_sections(self.config).items() if port == name), None)
+        if self.backend.kind == "hardware" and section:
+            port: SerialPort
+            self.cables[section] = port = RealCable(name, baud, to_robot=section == "robot")
+            self._servers.append(port)
+        else:
+            port = (SerialPort if self.real_time else UnguardedPort)(name, baud)
+        self.ports.append(port)
+        return port
+
+    def _emulate(self, stack: contextlib.ExitStack) -> None:
+        config, folder = (
+            self.config,
+            Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-"))),
+        )
+        self.world = world = wiring(config.job).emulated_rig(config, self.rng)
+        if world.room and world.dock:  # it would begin on its dock, and tests begin on open floor
+            place(world.body, *random_start(world.room.floor, self.rng, CLEARANCE_M))
+        for section in emulators(config, world):
+            cable = EmulatedCable(functools.partial(_emulator, self.config, world, section), folder / section)
+            stack.callback(cable.terminal.close)
+            self.cables[section] = cable
+            self._servers.append(cable.terminal)
+            keys = msgspec.structs.replace(getattr(config, section), port=str(folder / section))
+            config = config._replace(**{section: keys})
+        if isinstance(config.camera, video.CameraKeys):
+            assert world.camera
+            stream = stack.enter_context(contextlib.closing(_film(config.camera, world.camera, self.rng)))
+            self._servers.append(stream)
+            config = config._replace(camera=msgspec.structs.replace(config.camera, source=stream.url))
+        assert serial_sections(config).keys() <= self.cables.keys(), "no real device may be opened"
+        self.config = config
+
+
+class Devices(NamedTuple):
+    bench: Bench
+    robot: Robot
+    camera: Camera | None
 
 
 def config_of(backend: Backend) -> Config:
@@ -106,37 +116,23 @@ def config_of(backend: Backend) -> Config:
     return config
 
 
+def kinds_of(backend: Backend) -> set[str]:
+    """What `trundle_only` may name. An emulator is on a pseudo-terminal, whatever its config says."""
+    keys = config_of(backend).robot
+    on_udp = backend.kind == "hardware" and is_udp(getattr(keys, "port", None) or "")
+    return {keys.driver, "udp"} if on_udp else {keys.driver}
+
+
 @contextlib.contextmanager
 def connect(backend: Backend, real_time: bool) -> Iterator[Devices]:
     """Only a hardware backend opens the ports that its config names. No backend touches the flash image."""
-    config, rng = config_of(backend), np.random.default_rng(0)
-    real_time |= backend.kind == "hardware" or isinstance(config.camera, video.CameraKeys)
-    clock: Clock = MonotonicClock() if real_time else VirtualClock()
-    cables: dict[str, Cable] = {}
-    world = None
     with contextlib.ExitStack() as stack:
-        if backend.kind == "emulated":
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-")))
-            world = wiring(config.job).emulated_rig(config, rng)
-            for section in emulators(config, world):
-                cables[section] = Cable(
-                    functools.partial(_emulator, config, world, section), folder / section
-                )
-                stack.callback(cables[section].terminal.close)
-                keys = msgspec.structs.replace(getattr(config, section), port=str(folder / section))
-                config = config._replace(**{section: keys})
-            servers: list[Terminal | Stream] = [cable.terminal for cable in cables.values()]
-            if isinstance(config.camera, video.CameraKeys):
-                assert world.camera
-                stream = stack.enter_context(contextlib.closing(_film(config.camera, world.camera, rng)))
-                servers.append(stream)
-                config = config._replace(camera=msgspec.structs.replace(config.camera, source=stream.url))
-            assert len(servers) == 1 + bool(config.camera), "no real device may be opened"
-            clock = _ServingClock(clock, servers)
-        robot, camera = stack.enter_context(
-            open_devices(config, rng, SerialPort if real_time else _UnguardedPort)
-        )
-        yield Devices(config, robot, camera, clock, real_time, cables, world)
+        bench = Bench(backend, real_time, stack)
+        robot, camera = stack.enter_context(open_devices(bench.config, bench.rng, bench.make_port))
+        for section, driver in (("robot", robot), ("camera", camera)):
+            if isinstance(cable := bench.cables.get(section), RealCable) and isinstance(driver, Session):
+                cable.link_writer = driver.port.write
+        yield Devices(bench, robot, camera)
 
 
 def _film(keys: video.CameraKeys, floor: Any, rng: np.random.Generator) -> Stream:
@@ -145,7 +141,4 @@ def _film(keys: video.CameraKeys, floor: Any, rng: np.random.Generator) -> Strea
 
 
 def _emulator(config: Config, world: Simulator, section: str) -> Emulator:
-    device = emulators(config, world)[section]
-    if isinstance(device, RoombaEmulator):  # it would begin on its dock, and tests begin on open floor
-        device.body.dock.x_m += 100.0
-    return device
+    return emulators(config, world)[section]

@@ -8,6 +8,7 @@ class Backend(NamedTuple):
     kind: Literal["simulated", "emulated", "hardware"]
     label: str
     config: Path | dict[str, Any]  # a user's file, or a config without its flash
+    off_floor: bool = False  # its wheels are
 
     @property
     def name(self) -> str:
@@ -22,7 +23,7 @@ def _config(job: str, robot: str, camera: str | None = None, **robot_keys: Any) 
 _BUILD = {"wheel_base_m": 0.2, "counts_per_m": 9400}
 BUILT_IN = [
     Backend("simulated", "navigate", _config("navigate", "sim", "sim")),
-    Backend("simulated", "sweep", _config("sweep", "sim")),
+    Backend("simulated", "sweep", _config("sweep", "sim") | {"sweep": {"robot": "ranger"}}),  # no dock
     Backend("emulated", "arduino-pixy2", _config("navigate", "arduino-bridge", "pixy2", **_BUILD)),
     Backend(
         "emulated", "arduino-open-loop", _config("navigate", "arduino-bridge", "pixy2", wheel_base_m=0.2)

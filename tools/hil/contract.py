@@ -1,6 +1,6 @@
 """What every robot must do, simulated, emulated or real: `pytest --pyargs trundle.tools.hil.contract`.
 
-A real robot turns on the spot, and drives 10 cm out and back. Tests that tamper with a cable skip it.
+A real robot turns on the spot, and drives 20 cm out and 10 cm back.
 """
 
 import math
@@ -9,25 +9,37 @@ import pytest
 
 from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP
+from trundle.tools.hil.assumptions import *
+from trundle.tools.hil.clauses import *
+from trundle.tools.hil.report import NOT_APPLICABLE, Measurement
 from trundle.tools.hil.robot import RobotUnderTest
-from trundle.tools.hil.witnesses import Moved
+from trundle.tools.hil.witnesses import Motion, Moved
 
 SPEED_M_S, TURN_RAD_S = 0.1, 0.8
 SLACK_S = 0.1  # a few ticks
 QUICKEST_RESTART_S = 0.4
 each_cable = pytest.mark.parametrize("device", ["robot", "camera"])
+safety = pytest.mark.trundle_safety
 
 
+@safety
 def test_it_boots_idle_and_stands_still(robot: RobotUnderTest) -> None:
     assert (robot.state, robot.applied) == (State.IDLE, STOP)
     robot.assert_stopped()
 
 
 def test_readings_are_fresh_and_plausible(robot: RobotUnderTest) -> None:
-    for _ in range(20):
-        robot.wait(0.05)
-        assert robot.state is State.IDLE, "a device went quiet"
-        assert 0 <= robot.now_s - robot.reading.at_s <= robot.limits.robot_stale_s + SLACK_S
+    ages_s, quiet, stale_s = [], False, robot.limits.robot_stale_s
+    for _ in range(50):
+        robot.wait(0.01)
+        ages_s.append(robot.now_s - robot.reading.at_s)
+        quiet |= robot.state is not State.IDLE
+    suggestion = f"stale_s = {min(2.0, 2 * max(ages_s)):.2f}" if max(ages_s) > 0.75 * stale_s else None
+    robot.measurements.append(
+        Measurement("The oldest reading", 1000 * max(ages_s), "ms", f"under {1000 * stale_s:g}", suggestion)
+    )
+    assert not quiet, "a device went quiet"
+    assert min(ages_s) >= 0 and max(ages_s) <= stale_s + SLACK_S
     reading = robot.reading
     assert not any(reading.around.bumps), "a bumper is pressed, or wired the wrong way"
     assert not any(reading.around.cliffs or ()), "a cliff sensor sees no floor"
@@ -38,7 +50,7 @@ def test_readings_are_fresh_and_plausible(robot: RobotUnderTest) -> None:
 
 def test_the_camera_sees_the_marker(robot: RobotUnderTest) -> None:
     if robot.config.camera is None:
-        pytest.skip("needs a camera")
+        pytest.skip(f"{NOT_APPLICABLE}: it has no camera")
     robot.wait_until(lambda: robot.frame and robot.frame.sighting, 2.0, "the marker to be seen")
     assert robot.frame and robot.frame.sighting
     x_px, y_px, heading_rad = robot.frame.sighting
@@ -65,6 +77,7 @@ def test_it_turns_left_and_right(robot: RobotUnderTest) -> None:
         )
 
 
+@safety
 def test_the_gate_limits_speed_and_refuses_nonsense(robot: RobotUnderTest) -> None:
     robot.start(0.0, -100.0, for_s=0.1)
     assert robot.applied.turn_rad_s == -robot.limits.turn_rad_s
@@ -73,6 +86,7 @@ def test_the_gate_limits_speed_and_refuses_nonsense(robot: RobotUnderTest) -> No
     robot.assert_stopped()
 
 
+@safety
 def test_it_stops_when_told(robot: RobotUnderTest) -> None:
     _spin(robot)
     robot.stop()
@@ -80,20 +94,23 @@ def test_it_stops_when_told(robot: RobotUnderTest) -> None:
     robot.assert_stopped()
 
 
+@safety
 def test_a_command_times_out(robot: RobotUnderTest) -> None:
     _spin(robot, for_s=1.5)
     robot.wait_until(lambda: robot.applied == STOP, 1.5, "the command to expire")
     robot.assert_stopped()
 
 
+@safety
 def test_readings_time_out_and_only_an_order_restarts_it(robot: RobotUnderTest) -> None:
     _spin(robot)
     robot.withhold_readings()
-    assert "robot" in robot.wait_for_fault(robot.limits.robot_stale_s + SLACK_S)
+    assert "robot" in robot.wait_for_fault(_fault_s(robot, "robot"))
     assert robot.applied == STOP
     _assert_recovers(robot)
 
 
+@safety
 def test_a_frozen_controller_leaves_it_stopped(robot: RobotUnderTest) -> None:
     if not robot.guarded:
         pytest.skip("needs the guardian, which keeps real time")
@@ -105,15 +122,14 @@ def test_a_frozen_controller_leaves_it_stopped(robot: RobotUnderTest) -> None:
     turned_rad = max(abs(motion.left_rad) for motion in robot.moved_since(start).values())
     if turned_rad < 0.02:
         pytest.skip("needs a sensor that keeps count through a freeze")
-    assert (
-        turned_rad < 1.0 * robot.limits.turn_rad_s
-    )  # half a second is promised; the rest is coasting and lag
+    # Half a second is promised; the rest is coasting and lag.
+    assert turned_rad < 1.0 * min(TURN_RAD_S, robot.limits.turn_rad_s)
 
 
 @pytest.mark.parametrize("bumps", [(True, False), (False, True)], ids=["left", "right"])
 def test_a_bump_is_reported_on_its_side(robot: RobotUnderTest, bumps: tuple[bool, bool]) -> None:
     if robot.config.job != "sweep":
-        pytest.skip("needs a bumper")
+        pytest.skip(f"{NOT_APPLICABLE}: it needs no bumper")
     robot.feel(bumps=bumps)
     robot.wait_until(lambda: robot.reading.around.bumps == bumps, 0.5, "the bump")
     robot.feel()
@@ -121,11 +137,12 @@ def test_a_bump_is_reported_on_its_side(robot: RobotUnderTest, bumps: tuple[bool
 
 
 @each_cable
+@safety
 def test_a_silent_device_stops_it(robot: RobotUnderTest, device: str) -> None:
     cable = robot.cable(device)
     _spin(robot)
     cable.disturb(drop=1.0, towards="host")
-    robot.wait_for_fault(_stale_s(robot, device) + SLACK_S)
+    robot.wait_for_fault(_fault_s(robot, device))
     robot.assert_stopped()
     cable.mend()
     _assert_recovers(robot)
@@ -150,18 +167,19 @@ def test_a_restarted_device_is_a_fault(robot: RobotUnderTest, device: str) -> No
     _spin(robot)
     start = robot.mark()
     cable.reset()
-    robot.wait_for_fault(_stale_s(robot, device) + 0.5)
+    robot.wait_for_fault(_fault_s(robot, device) + 0.4)
     _assert_recovers(robot)
     for witness, motion in robot.moved_since(start).items():
         assert abs(motion.left_rad) < 1.0 and abs(motion.ahead_m or 0) < 0.05, f"the {witness} jumped"
 
 
 @each_cable
+@safety
 def test_late_bytes_stop_it(robot: RobotUnderTest, device: str) -> None:
     cable = robot.cable(device)
     _spin(robot)
     cable.disturb(late_s=_stale_s(robot, device) + 0.2)
-    robot.wait_for_fault(_stale_s(robot, device) + SLACK_S)
+    robot.wait_for_fault(_fault_s(robot, device))
     robot.wait(2 * _stale_s(robot, device) + 0.4)  # for the stop to get there, and the news to get back
     robot.assert_stopped()
 
@@ -169,7 +187,7 @@ def test_late_bytes_stop_it(robot: RobotUnderTest, device: str) -> None:
 @each_cable
 def test_stray_text_does_no_harm(robot: RobotUnderTest, device: str) -> None:
     cable, start = robot.cable(device), robot.mark()
-    robot.start(0.0, TURN_RAD_S, for_s=1.2 / robot.limits.turn_rad_s)
+    robot.start(0.0, TURN_RAD_S, for_s=1.2 / min(TURN_RAD_S, robot.limits.turn_rad_s))
     for _ in range(3):
         robot.wait(0.4)
         cable.stray()
@@ -184,20 +202,27 @@ def test_damaged_readings_are_not_believed(
     robot: RobotUnderTest, device: str, drop: float, flip: float
 ) -> None:
     cable, start = robot.cable(device), robot.mark()
-    robot.start(SPEED_M_S, for_s=3.0)
+    real = robot.backend.kind == "hardware"  # whose true motion is known only if there is none
+    robot.start(0.0 if real else SPEED_M_S, for_s=3.0)
     robot.allow_faults()  # to stop is always safe
     cable.disturb(drop=drop, flip=flip, towards="host")
     robot.wait(3.0)
     cable.mend()
     robot.reset()
     moved = robot.moved_since(start)
+    truth = Motion(0.0, 0.0) if real else moved["truth"]
     for witness, motion in moved.items():
-        assert abs(motion.left_rad) == pytest.approx(abs(moved["truth"].left_rad), abs=0.15), witness
-        assert motion.ahead_m in (None, pytest.approx(moved["truth"].ahead_m, abs=0.02)), witness
+        assert abs(motion.left_rad) == pytest.approx(abs(truth.left_rad), abs=0.15), witness
+        assert motion.ahead_m in (None, pytest.approx(truth.ahead_m, abs=0.02)), witness
 
 
 def _stale_s(robot: RobotUnderTest, device: str) -> float:
     return robot.limits.robot_stale_s if device == "robot" else robot.limits.camera_stale_s
+
+
+def _fault_s(robot: RobotUnderTest, device: str) -> float:
+    """Within which a silent device is a fault."""
+    return _stale_s(robot, device) + robot.limits.stall_s + SLACK_S
 
 
 def _spin(robot: RobotUnderTest, for_s: float = 10.0) -> None:

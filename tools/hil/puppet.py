@@ -16,7 +16,8 @@ class Puppet(Mission):
     name = "test"
     by_touch = True  # so that it hears of a bump at once, and fails the test
 
-    def __init__(self) -> None:
+    def __init__(self, *, off_floor: bool) -> None:
+        self._off_floor = off_floor
         self.command = NO_COMMAND  # stays when the work ends, so that tests can see the gate hold it back
         self._around = Surroundings()
         self._ahead_m = 0.0
@@ -29,7 +30,8 @@ class Puppet(Mission):
         self._trail_m = 0.0 if senses.applied.turn_rad_s else min(MAX_BACK_M, self._trail_m + step_m)
 
     def step(self, senses: Senses) -> Progress:
-        hazard = self._hazard(self.command.drive) if senses.now_s <= self.command.expires_s else None
+        live = senses.now_s <= self.command.expires_s
+        hazard = self._hazard(self.command.drive) if live and not self._off_floor else None
         return Progress(NO_COMMAND, fault=hazard) if hazard else Progress(self.command)
 
     def _hazard(self, drive: Drive) -> str | None:

@@ -8,17 +8,20 @@ import pytest
 
 from trundle.controller.command import NO_COMMAND, Command
 from trundle.controller.core.controller import Controller
-from trundle.controller.core.loop import Loop
+from trundle.controller.core.loop import TICK_S, Loop
 from trundle.controller.core.orders import Order, Reset, Start, Stop
 from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP, Drive, Frame, Robot, RobotReading
-from trundle.tools.hil.backends import Cable, Devices
+from trundle.tools.hil.backends import Devices
+from trundle.tools.hil.cables import LONGEST_CUT_S, Cable, RealCable
 from trundle.tools.hil.catalogue import Backend
 from trundle.tools.hil.puppet import Puppet
+from trundle.tools.hil.report import NOT_APPLICABLE, Measurement
 from trundle.tools.hil.witnesses import Mark, Moved, Witnesses
 
 MAX_SPEED_M_S, MAX_TURN_RAD_S = 0.12, 0.8  # on every backend, so that a test means the same on each
 MAX_COMMAND_S = 10.0
+MAX_STALL_S = 1.0  # so that a silent device is a fault while a command lasts
 BOOT_LIMIT_S = 12.0  # long enough for a driver to say what is wrong
 COAST_S = 0.6  # for the wheels to run down, and for a camera to show it
 SOURCE = "the test"
@@ -44,19 +47,23 @@ class RobotUnderTest:
     """
 
     def __init__(self, backend: Backend, devices: Devices) -> None:
-        self.backend, self.config = backend, devices.config
-        self.guarded = devices.real_time and backend.kind != "simulated"  # it has a guardian process
+        self._bench = bench = devices.bench
+        self.backend, self.config = backend, bench.config
+        self.guarded = bench.real_time and backend.kind != "simulated"  # something stops it in a freeze
+        self.measurements: list[Measurement] = []  # for the report
         self.applied = STOP  # what the gate let through on the last tick
-        given = devices.config.limits
+        given = bench.config.limits
         self.limits = dataclasses.replace(
             given,
-            speed_m_s=min(MAX_SPEED_M_S, given.speed_m_s),
-            turn_rad_s=min(MAX_TURN_RAD_S, given.turn_rad_s),
+            speed_m_s=given.speed_m_s if backend.off_floor else min(MAX_SPEED_M_S, given.speed_m_s),
+            turn_rad_s=given.turn_rad_s if backend.off_floor else min(MAX_TURN_RAD_S, given.turn_rad_s),
+            stall_s=min(MAX_STALL_S, given.stall_s),
         )
-        self._devices, self._puppet, self._witnesses = devices, Puppet(), Witnesses(devices)
+        self._puppet, self._witnesses = Puppet(off_floor=backend.off_floor), Witnesses(bench)
+        self._started: Mark | None = None  # the last command
         self._robot = _Muffled(devices.robot)
         self._controller = Controller(self._puppet, self.limits, has_camera=devices.camera is not None)
-        self._loop = Loop(self._controller, self._robot, devices.camera, devices.clock)
+        self._loop = Loop(self._controller, self._robot, devices.camera, bench.clock)
         self._fault_expected = self._booted = False
 
     @property
@@ -65,7 +72,7 @@ class RobotUnderTest:
 
     @property
     def now_s(self) -> float:
-        return self._devices.clock.now_s()
+        return self._bench.clock.now_s()
 
     @property
     def reading(self) -> RobotReading:
@@ -97,6 +104,7 @@ class RobotUnderTest:
         self.wait_until(lambda: self.state is not State.BOOTING, BOOT_LIMIT_S, "the devices")
         if self.reading.docked:
             self._fail("The robot is on its dock. Put it on open floor.")
+        self._started = self.mark()
         self._puppet.command = Command(Drive(speed_m_s, turn_rad_s, brushes), SOURCE, self.now_s + for_s)
         if refusal := self._tick(Start):
             self._fail(refusal)
@@ -160,7 +168,7 @@ class RobotUnderTest:
         moved = self.moved_since(start)
         if self.applied.speed_m_s or self.applied.turn_rad_s or not moved.still:
             self._fail(f"The robot has not stopped: {dict(moved)}.")
-        cable = self._devices.cables.get("robot")
+        cable = self._bench.cables.get("robot")
         if self.applied.brushes or (cable and cable.brushing):
             self._fail("The brushes have not stopped.")
 
@@ -170,27 +178,42 @@ class RobotUnderTest:
 
     def freeze(self, seconds: float) -> None:
         """The controller does nothing at all."""
-        self._devices.clock.sleep_until(self.now_s + seconds)
+        self._bench.clock.sleep_until(self.now_s + seconds)
+
+    def abandon(self, seconds: float) -> None:
+        """As if the computer had lost its power: not even the guardian tells the robot to stop."""
+        __tracebackhide__ = True
+        if self.applied.speed_m_s or not 0 <= seconds <= LONGEST_CUT_S:
+            self._fail(f"A robot may be abandoned only on the spot, for at most {LONGEST_CUT_S:g} s.")
+        end_s, unguarded = self.now_s + seconds, True
+        while self.now_s < end_s:
+            self.freeze(TICK_S)
+            for port in self._bench.ports:
+                unguarded &= port.beat()
+        if not unguarded:
+            pytest.skip("this computer is too busy to keep the guardian quiet")
 
     def cable(self, device: str = "robot") -> Cable:
-        """Skips the test where that device is not emulated."""
+        """Skips the test where that device has no port."""
         __tracebackhide__ = True
-        if device not in ("robot", "camera"):
-            self._fail(f'A cable leads to "robot" or "camera", and not to {device!r}.')
-        if device not in self._devices.cables:
-            pytest.skip(f"needs an emulated {device} on a serial cable")
-        return self._devices.cables[device]
+        if device not in self.config._fields:
+            self._fail(f'A cable leads to a table of the config, such as "robot", and not to {device!r}.')
+        if getattr(self.config, device) is None:
+            pytest.skip(f"{NOT_APPLICABLE}: it has no {device}")
+        if device not in self._bench.cables:
+            pytest.skip(f"{NOT_APPLICABLE}: the {device} is not on a port")
+        return self._bench.cables[device]
 
     def feel(self, **surroundings: Any) -> None:
         """Set these fields of the Surroundings, and free the rest. Skips the test unless it is emulated."""
-        if self._devices.world is None:
+        if self._bench.world is None:
             pytest.skip("needs an emulated robot")
-        self._devices.world.felt = surroundings
+        self._bench.world.felt = surroundings
 
     def finish(self) -> None:
         """The teardown: whatever the test did, the robot must be seen to stop."""
         self._puppet.command = NO_COMMAND
-        for cable in self._devices.cables.values():
+        for cable in self._bench.cables.values():
             cable.mend()
         self.reset()
         self.assert_stopped()
@@ -201,6 +224,10 @@ class RobotUnderTest:
         inputs, outputs = self._loop.step([order(SOURCE)] if order else [])
         self.applied = outputs.drive
         self._witnesses.hear(inputs.robot, inputs.frame)
+        if isinstance(cable := self._bench.cables.get("robot"), RealCable):
+            cable.travelling = bool(self.applied.speed_m_s) and not self.backend.off_floor
+        if self.backend.off_floor and self._started and self._witnesses.seen_to_move_since(self._started):
+            pytest.exit("The camera sees the robot move, so its wheels are not off the floor. Raise it.", 1)
         if (
             was_running and inputs.robot and inputs.robot.button
         ):  # or the test's next command would overrule it

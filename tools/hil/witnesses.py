@@ -6,7 +6,8 @@ from collections import deque
 from typing import NamedTuple
 
 from trundle.hal.interfaces import Frame, RobotReading, Sighting
-from trundle.tools.hil.backends import Devices
+from trundle.hal.link import codec
+from trundle.tools.hil.backends import Bench
 
 SIMULATED_WHEEL_BASE_M = 0.235  # for a config that has none; only the size of a turn depends on it
 SIGHTINGS = 5  # are averaged
@@ -54,12 +55,12 @@ class Mark(NamedTuple):
 
 
 class Witnesses:
-    def __init__(self, devices: Devices) -> None:
+    def __init__(self, bench: Bench) -> None:
         self.reading = RobotReading(-math.inf)
         self.frame: Frame | None = None
         self._sightings: deque[Sighting] = deque(maxlen=SIGHTINGS)
-        self._world = devices.world
-        self._wheel_base_m = getattr(devices.config.robot, "wheel_base_m", None) or SIMULATED_WHEEL_BASE_M
+        self._world, self._off_floor = bench.world, bench.backend.off_floor
+        self._wheel_base_m = getattr(bench.config.robot, "wheel_base_m", None) or SIMULATED_WHEEL_BASE_M
 
     def hear(self, reading: RobotReading | None, frame: Frame | None) -> None:
         self.reading, self.frame = reading or self.reading, frame or self.frame
@@ -81,6 +82,15 @@ class Witnesses:
         return Mark(self.reading, seen, true)
 
     def since(self, start: Mark) -> Moved:
+        """With the wheels off the floor, only the encoders can tell."""
+        moved = self._all_since(start)
+        return Moved({name: it for name, it in moved.items() if name == "encoders" or not self._off_floor})
+
+    def seen_to_move_since(self, start: Mark) -> bool:
+        motion = self._all_since(start).get("camera")
+        return motion is not None and (abs(motion.left_rad) > 0.3 or abs(motion.ahead_px or 0) > 10)
+
+    def _all_since(self, start: Mark) -> Moved:
         end, moved = self.mark(), Moved()
         if start.true and end.true:
             moved["truth"] = Motion(*end.true.since(start.true))
@@ -95,3 +105,30 @@ class Witnesses:
             turned_rad, ahead_px = end.seen.since(start.seen)
             moved["camera"] = Motion(-turned_rad, ahead_px=ahead_px)  # y is down
         return moved
+
+
+class Heading:
+    """How far a link board has turned, by its own counts or else by a camera. It does not wrap."""
+
+    def __init__(self, wheel_base_m: float, counts_per_m: float | None) -> None:
+        self.step_rad = 1 / (counts_per_m * wheel_base_m) if counts_per_m else 0.0
+        self._counts: tuple[int, int] | None = None
+        self._totals_rad: deque[float] = deque(maxlen=1 if counts_per_m else SIGHTINGS)
+
+    @property
+    def known(self) -> bool:
+        return len(self._totals_rad) == self._totals_rad.maxlen
+
+    @property
+    def rad(self) -> float:
+        return sum(self._totals_rad) / len(self._totals_rad)
+
+    def count(self, left: int | None, right: int | None) -> None:
+        if self.step_rad and left is not None and right is not None:
+            (old_left, old_right), self._counts = self._counts or (left, right), (left, right)
+            steps = codec.between(old_right, right, codec.TOTAL) - codec.between(old_left, left, codec.TOTAL)
+            self._totals_rad.append(sum(self._totals_rad) + steps * self.step_rad)
+
+    def see(self, sighting: Sighting) -> None:
+        last_rad = self._totals_rad[-1] if self._totals_rad else 0.0
+        self._totals_rad.append(last_rad + math.remainder(sighting.heading_rad - last_rad, math.tau))
