@@ -24,3 +24,10 @@ def public_name(address: str | int) -> str:
 def without_secrets(message: str) -> str:
     """For a message that may quote an address which was given in the wrong place."""
     return _QUOTED_URL.sub(lambda it: public_name(f"{it[1]}://{it[2]}"), message)
+
+
+def dashboard_url(where: str) -> str | None:
+    """An address that was typed without its http:// must not be taken for the name of a file."""
+    if re.match(r"[\w.-]+:\d+(/|#|$)", where):
+        return f"http://{where}"
+    return where if "://" in where else None

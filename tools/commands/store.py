@@ -1,17 +1,20 @@
 """Commands on policies and flash images."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from trundle.tools.commands.common import Json, show
+from trundle.hal.addresses import dashboard_url
+from trundle.hal.errors import Unfinished
+from trundle.tools.commands.common import Json, finite, show
+from trundle.tools.text import printable
 
 if TYPE_CHECKING:
     from trundle.controller.store.image import Image
+    from trundle.controller.store.policy import Policy
     from trundle.tools.dashboard.client import Remote
 
 app = typer.Typer()
@@ -23,15 +26,38 @@ _BRIEF = ("job", "method", "updates", "table_sha256", "trial", "fallback")
 
 
 @app.command(epilog="Example: trundle flash mine.policy robot.flash")
-def flash(policy: PolicyPath, where: ImageOrUrl, as_json: Json = False) -> None:
-    """Check a policy, write it to an image and read it back. It boots on trial.
+def flash(
+    policy: PolicyPath,
+    targets: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TARGET...", help="Images, dashboards' addresses, or configs of network nodes."
+        ),
+    ],
+    trial_s: Annotated[
+        float | None,
+        typer.Option(
+            "--wait-for-trial",
+            min=0,
+            metavar="SECONDS",
+            callback=finite,
+            help="Flash the rest only if the first running target confirms the policy within this time.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a policy, write it to each target and read it back. It boots on trial.
 
-    A missing IMAGE is created. A controller that is using IMAGE changes over when it is next at rest.
+    A missing image is created. A lone image that is in use changes over when its controller is next at rest.
+    Of several targets, those that are busy or have the policy already are left alone, so it can be repeated.
     """
     from trundle.tools.store.images import create_image, open_image
     from trundle.tools.store.policies import read_policy
 
-    new, image = read_policy(policy), Path(where)
+    new, where, image = read_policy(policy), targets[0], Path(targets[0])
+    if len(targets) > 1 or trial_s is not None or image.suffix == ".toml":
+        _flash_fleet(new, targets, trial_s, as_json)
+        return
     if remote := _remote(where):
         show(remote.install(new), as_json)
         return
@@ -91,15 +117,29 @@ def rollback(where: ImageOrUrl, as_json: Json = False) -> None:
         _show_briefly(Path(where), opened, as_json)
 
 
+def _flash_fleet(policy: "Policy", targets: list[str], trial_s: float | None, as_json: bool) -> None:
+    from trundle.tools.fleet.rollout import Rollout
+
+    rollout = Rollout(policy, targets, trial_s)
+    try:
+        rollout.run()
+    finally:  # after Ctrl-C too
+        rows = [member.row() for member in rollout.members]
+        for row in () if as_json else rows:
+            row["table_sha256"] = row["table_sha256"] and row["table_sha256"][:12]
+            if why := row.pop("why"):
+                print(printable(why), file=sys.stderr)
+        show({"table_sha256": policy.table_sha256(), "targets": rows}, as_json)
+    if undone := sum(not member.done for member in rollout.members):
+        raise Unfinished(f"{undone} of {len(rows)} targets are not done. Mend that, and repeat the command.")
+
+
 def _remote(where: str) -> "Remote | None":
-    """An address that was typed without its http:// must not become the name of a new image."""
-    if re.match(r"[\w.-]+:\d+(/|#|$)", where):
-        where = f"http://{where}"
-    if "://" not in where:
+    if not (url := dashboard_url(where)):
         return None
     from trundle.tools.dashboard.client import Remote
 
-    return Remote(where)
+    return Remote(url)
 
 
 def _show_briefly(path: Path, image: "Image", as_json: bool) -> None:

@@ -16,6 +16,7 @@ from trundle.controller.missions.network.messages import (
 from trundle.controller.store.policy import Policy, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.hal.network import Network
+from trundle.hal.zenoh_network import ZenohNetwork
 from trundle.tools.config import NetworkSection
 from trundle.tools.network.nodes import connect
 from trundle.tools.strict import suggest
@@ -29,16 +30,7 @@ def flash_agents(keys: NetworkSection, policy: Policy, names: list[str]) -> dict
     """For each agent named, or for all: does it report the policy in use?"""
     table = PolicyCopy(secrets.randbits(48) + 1, encode_policy(policy))
     with contextlib.closing(connect(keys, [ROBOT])) as network:
-        deadline_s = time.monotonic() + CONNECT_S
-        while not network.connected and time.monotonic() < deadline_s:
-            time.sleep(0.05)
-        if not network.connected:
-            raise BadInput(
-                f"No robot's node answers at {keys.address}. Check that it runs, and the certificates."
-            )
-        present = {hello.agent for hello in _hellos(network, ROLL_CALL_S)}
-        if not present:
-            raise BadInput(f"No agent is running at {keys.address}. Start the cameras' nodes.")
+        present = _present(network, keys)
         if absent := [name for name in names if name not in present]:
             raise BadInput(f"No agent named {absent[0]!r} answers. {suggest(absent[0], present)}")
         done = dict.fromkeys(sorted(names or present), False)
@@ -52,6 +44,25 @@ def flash_agents(keys: NetworkSection, policy: Policy, names: list[str]) -> dict
                     if all(done.values()):
                         break
     return done
+
+
+def roll_call(keys: NetworkSection) -> set[str]:
+    """The agents that answer. Raises BadInput if none does."""
+    with contextlib.closing(connect(keys, [ROBOT])) as network:
+        return _present(network, keys)
+
+
+def _present(network: ZenohNetwork, keys: NetworkSection) -> set[str]:
+    deadline_s = time.monotonic() + CONNECT_S
+    while not network.connected and time.monotonic() < deadline_s:
+        time.sleep(0.05)
+    if not network.connected:
+        raise BadInput(
+            f"No robot's node answers at {keys.address}. Check that it runs, and the certificates."
+        )
+    if not (present := {hello.agent for hello in _hellos(network, ROLL_CALL_S)}):
+        raise BadInput(f"No agent is running at {keys.address}. Start the cameras' nodes.")
+    return present
 
 
 def _hellos(network: Network, for_s: float) -> Iterator[Hello]:

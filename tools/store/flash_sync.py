@@ -16,6 +16,7 @@ from trundle.controller.store.policy import Policy
 from trundle.hal.errors import BadInput
 from trundle.tools.files import check_writable
 from trundle.tools.store import wear
+from trundle.tools.store.beacon import Beacon, News
 from trundle.tools.store.images import create_image, damage_warning, open_image
 from trundle.tools.store.policies import usable, write_policy
 
@@ -43,6 +44,7 @@ class FlashSync:
             self.policy = factory()
             self._lineage = new_entry(1, self.policy, on_trial=False).lineage
         self._worker = ThreadPoolExecutor(1, "flash")
+        self._beacon = Beacon(path, News(self._lineage, busy=False))
         self._created: Future[None] | None = None
         self._saving: Future[None] | None = None
         self._look: Future[tuple[int, Policy] | None] | None = None
@@ -67,6 +69,7 @@ class FlashSync:
         """Returns the policy that the job has just been given, if another was flashed or brought back."""
         if not self.in_use:
             return None
+        self._beacon.news = News(self._renamed.get(self._lineage, self._lineage), busy=not at_rest)
         self._credit += progress.credit
         if progress.pace is not None:
             self._paces.append(progress.pace)
@@ -103,6 +106,7 @@ class FlashSync:
         """Save what is not saved yet. Returns what went wrong, if the image cannot take it."""
         self._pass_judgement(blame=False)
         self._worker.shutdown()
+        self._beacon.close()
         if not self.in_use:
             return None
         policy, site = job.snapshot()

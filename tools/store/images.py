@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 
-from trundle.controller.store.image import Image, new_image
+from trundle.controller.store.image import Image, new_entry, new_image
 from trundle.controller.store.policy import Policy
+from trundle.controller.store.slots import Entry
 from trundle.hal.flash_file import open_flash
 from trundle.tools.files import naming, require_plain, write_whole
 from trundle.tools.store.dropped import export_dropped
@@ -26,6 +27,15 @@ def open_image(path: Path, *, write: bool = False) -> Iterator[Image]:
 
 def create_image(path: Path, policy: Policy, *, on_trial: bool) -> None:
     write_whole(path, *new_image(policy, on_trial=on_trial))
+
+
+def origin_of(policy: Policy) -> str:
+    """Names a policy as it was flashed. An image keeps this through all that the policy then learns."""
+    return origin_in(new_entry(0, policy, on_trial=True))
+
+
+def origin_in(entry: Entry) -> str:
+    return f"{entry.lineage % 2**32:08x}"
 
 
 def describe_policy(policy: Policy) -> dict[str, Any]:
@@ -48,6 +58,7 @@ def describe_image(image: Image) -> dict[str, Any]:
     fallback = directory.fallback and image.policy(directory.fallback)
     return describe_policy(image.policy()) | {
         "sequence": directory.sequence,
+        "origin": origin_in(directory.active),
         "trial": msgspec.to_builtins(directory.active.trial),
         "fallback": fallback and {"updates": fallback.updates, "table_sha256": fallback.table_sha256()},
         "site": _brief(directory.site),

@@ -1,0 +1,1 @@
+"""Flashing one policy to many robots."""
