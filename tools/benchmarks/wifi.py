@@ -106,7 +106,7 @@ def drive_trips(interpreter: list[str], seed: int, trips: int, real_time: bool =
 
 
 def intrude(lab: Wireless, frames: int) -> Iterator[tuple[str, int, int]]:
-    """Each comes while its stamp is fresh, so that only the seal holds it back. The last row is the control."""
+    """Each comes while its stamp is fresh, so only the seal holds it back. The last row is the control."""
     lab.stack.close()
     keys, share, rng = lab.config.robot, frames // 5, random.Random(0)
     assert isinstance(keys, link.RobotKeys)
@@ -151,6 +151,7 @@ def intrude(lab: Wireless, frames: int) -> Iterator[tuple[str, int, int]]:
             tick(STOP, [])
         yield name, share // 20 * 20, powered_ms
     robot.close()
+    tick(None, [])
     lab.air.overheard, powered_ms = None, 0
     lab.board.restart()
     tape, shift_s = [it for it in heard if it[1].split()[1] == FROM_HOST][:share], lab.clock.now_s() - began_s

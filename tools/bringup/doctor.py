@@ -19,7 +19,7 @@ from trundle.hal.interfaces import STOP, Clock
 from trundle.hal.port import SerialPort
 from trundle.hal.with_gyro import SILENT_S
 from trundle.tools.bringup.findings import FAIL, OK, WARN, Finding, judge_marker, judge_pace, judge_sensors
-from trundle.tools.bringup.ports import access_problem
+from trundle.tools.bringup.ports import access_problem, camera_problem
 from trundle.tools.config import REMOTE, Config
 from trundle.tools.config_file import load_config
 from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, robot_driver
@@ -162,10 +162,8 @@ def _admit(
 
 def _check_access(keys: Any) -> None:
     source, place = getattr(keys, "source", None), getattr(keys, "port", "")
-    if isinstance(source, int):
-        place = f"/dev/video{source}"
-    elif source and source.startswith("/dev/"):
-        place = source
+    if source is not None and (problem := camera_problem(source)):
+        raise BadInput(problem)
     if place and "://" not in place and (problem := access_problem(place)):
         raise BadInput(f"{public_name(place)} {problem}")
 

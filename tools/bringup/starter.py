@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from trundle.hal.errors import BadInput
+from trundle.hal.udp import is_udp
 from trundle.tools.bringup.ports import find_ports
 from trundle.tools.config_file import parse_config
 from trundle.tools.drivers.registry import SIM
@@ -23,6 +24,7 @@ _WHEELS = [
 ]
 ROBOTS: dict[str, list[Line]] = {"roomba": [], "arduino-bridge": _WHEELS, "link": _WHEELS, SIM: []}
 _BUMPERS = ("bump_pins = [4, 7]", "your left and right switches, each between its pin and ground")
+_KEY_FILE = ('key_file = "board/trundle_link/link.key"', "as `trundle firmware board --wifi` wrote it")
 CAMERAS: dict[str, list[Line]] = {
     "video": [('marker = "colours"', "print it with `trundle marker`, and fix it flat on the robot")],
     "pixy2": [('marker = "12"', "the colour code that it was taught in PixyMon")],
@@ -83,6 +85,7 @@ def _text(path: Path, robot: str, camera: str, port: str | None, camera_port: st
     if robot != SIM:
         only = _only("serial") if camera in ("video", "none") else None
         lines += [_place("port", port, only, "/dev/ttyUSB0"), *ROBOTS[robot]]
+        lines += [_KEY_FILE] * (robot == "link" and is_udp(port or ""))
         lines += [_BUMPERS] * (sweeps and robot == "arduino-bridge")
     if not sweeps:
         lines += [("\n[camera]", ""), (_set("driver", camera), "")]
@@ -95,7 +98,7 @@ def _text(path: Path, robot: str, camera: str, port: str | None, camera_port: st
 
 
 def _only(kind: str) -> str | None:
-    names = [port.name for port in find_ports() if port.kind == kind and port.usb]
+    names = [port.name for port in find_ports() if port.kind == kind and (port.usb or kind == "video")]
     return names[0] if len(names) == 1 else None
 
 

@@ -17,7 +17,7 @@ app = typer.Typer()
 def ports(as_json: Json = False) -> None:
     """List serial ports and cameras by their stable names.
 
-    None is opened, so nothing is sent and no board restarts.
+    No port is opened, so nothing is sent and no board restarts.
     """
     from trundle.tools.bringup.ports import find_ports
 

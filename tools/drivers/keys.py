@@ -16,7 +16,7 @@ StaleSeconds = Annotated[float, Meta(ge=0.1, le=LONGEST_STALE_S)]
 
 
 class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A table of the config. `port`, `source`, `map` and `key_file` are URLs, or paths relative to the file."""
+    """A table of the config. `port`, `source` and the names of files are URLs, or paths relative to it."""
 
 
 class RobotSection(Section, frozen=True, kw_only=True):
