@@ -4,8 +4,8 @@ import contextlib
 import socket
 from urllib.parse import urlsplit
 
-from trundle.hal.link.seal import MAX_LINE_BYTES, UDP_PORT
-
+UDP_PORT = 7450  # unless the address has one
+MAX_LINE_BYTES = 1500
 MOST_DATAGRAMS = 256  # in one read, so that a flood cannot hold up the tick
 
 

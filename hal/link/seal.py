@@ -10,7 +10,6 @@ from os import urandom
 from . import codec
 from .board import Board
 
-UDP_PORT = 7450
 KEY_BYTES = 32
 MAX_LINE_BYTES = 256
 FROM_HOST, FROM_BOARD = b"h", b"b"

@@ -2,6 +2,7 @@
 
 import contextlib
 import heapq
+import itertools
 import math
 import random
 import socket
@@ -23,7 +24,8 @@ class Air:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._socket.bind((LOOPBACK, 0))
         self.url = "udp://{}:{}".format(*self._socket.getsockname())
-        self._flying: list[tuple[float, float, bytes, tuple[str, int]]] = []
+        self._flying: list[tuple[float, int, bytes, tuple[str, int]]] = []
+        self._numbers = itertools.count()  # which keep datagrams of one moment in order
         self.stall(-math.inf)
 
     def stall(self, until_s: float, towards: Towards = "both", *, holds: bool = False) -> None:
@@ -38,12 +40,12 @@ class Air:
             while True:
                 self._launch(*self._socket.recvfrom(2048), now_s)
         while self._flying and self._flying[0][0] <= now_s:
-            _, sent_s, datagram, receiver = heapq.heappop(self._flying)
+            _, number, datagram, receiver = heapq.heappop(self._flying)
             towards = "device" if receiver == self._board else "host"
             if now_s >= self._until_s or self._towards not in (towards, "both"):
                 self._socket.sendto(datagram, receiver)
             elif self._holds:
-                heapq.heappush(self._flying, (self._until_s, sent_s, datagram, receiver))
+                heapq.heappush(self._flying, (self._until_s, number, datagram, receiver))
 
     def close(self) -> None:
         self._socket.close()
@@ -56,4 +58,4 @@ class Air:
         if self._rng.random() >= self.loss:
             late_s = self._rng.uniform(*OVERTAKEN_S) if self._rng.random() < self.reordering else 0.0
             receiver = self._host if sender == self._board else self._board
-            heapq.heappush(self._flying, (now_s + late_s, now_s, datagram, receiver))
+            heapq.heappush(self._flying, (now_s + late_s, next(self._numbers), datagram, receiver))

@@ -7,6 +7,7 @@ import os
 import stat
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -178,12 +179,15 @@ def test_doctor_finds_the_board_and_names_a_wrong_key(lab, cli):
 
     def robot():
         return next(
-            it for it in examine(Path("robot.toml"), 0.5, lab.make_port, lab.clock) if it.check == "robot"
+            it for it in examine(Path("robot.toml"), 1.5, lab.make_port, lab.clock) if it.check == "robot"
         )
 
     assert "key_file" in robot().message
     Path("b/trundle_link/link.key").write_bytes(Path(lab.config.robot.key_file).read_bytes())
     assert robot().verdict == "ok"
+    stalls_s = lab.clock.now_s() + 0.9
+    lab.servers.append(SimpleNamespace(serve=lambda now_s: now_s > stalls_s and lab.air.stall(math.inf)))
+    assert "pauses work" in robot().message
     Path("b/trundle_link/link.key").write_text("hunter2")
     assert "not a board's key" in robot().message and "hunter2" not in robot().message
 

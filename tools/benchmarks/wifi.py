@@ -3,7 +3,7 @@
 import contextlib
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 
@@ -111,7 +111,7 @@ def intrude(lab: Wireless, frames: int) -> Iterator[tuple[str, int, int]]:
     keys, share, rng = lab.config.robot, frames // 5, random.Random(0)
     assert isinstance(keys, link.RobotKeys)
     lab.board.restart()
-    lab.air.overheard = heard = []
+    heard = lab.air.overheard = list[tuple[float, bytes]]()
     began_s, robot = lab.clock.now_s(), link.open_robot(keys, lab.make_port)
 
     def tick(drive: Drive | None, datagrams: list[bytes]) -> int:
@@ -131,7 +131,7 @@ def intrude(lab: Wireless, frames: int) -> Iterator[tuple[str, int, int]]:
         _, _, host, board, _, frame = datagram.split(b" ", 5)
         return Seal(rng.randbytes(KEY_BYTES)).close(FROM_HOST, host, board, b"f" * 12, frame)
 
-    forgeries = {
+    forgeries: dict[str, Callable[[bytes], bytes]] = {
         "not sealed": lambda it: codec.encode(b"hello", codec.VERSION) + it[it.index(b"#") :],
         "sealed with another key": sealed_with_another_key,
         "sealed, and then given a higher count": lambda it: it.replace(it.split()[4], b"f" * 12),

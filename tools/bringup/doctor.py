@@ -81,7 +81,8 @@ def examine(
             yield Finding(patient.name, FAIL, patient.error or silent)
             continue
         rate_hz = len(patient.readings) / (ended_s - patient.first_s)
-        yield judge_pace(patient.name, rate_hz, patient.oldest_s, patient.stale_s)
+        stall_s = config.limits.stall_s if patient.name in ("robot", "camera") else 0.0
+        yield judge_pace(patient.name, rate_hz, patient.oldest_s, patient.stale_s, stall_s)
         if patient.name == "robot":
             yield from judge_sensors(config, patient.readings)
             if not getattr(patient.device, "guarded", True):

@@ -31,15 +31,20 @@ class Finding(NamedTuple):
     message: str  # with the remedy, unless all is well
 
 
-def judge_pace(device: str, rate_hz: float, gap_s: float, stale_s: float) -> Finding:
+def judge_pace(device: str, rate_hz: float, gap_s: float, stale_s: float, stall_s: float) -> Finding:
     rate = f"{rate_hz:.0f} readings a second"
     if gap_s <= stale_s:
         return Finding(device, OK, f"answers, with {rate}")
+    if gap_s <= stale_s + stall_s:
+        return Finding(
+            device, WARN, f"It stalled for {gap_s * 1000:.0f} ms, which pauses work. Check its signal."
+        )
     remedy = f"Check its cable and power; if it is merely slow ({rate}), "
     remedy += (
         f"raise stale_s in [{device}]" if gap_s < LONGEST_STALE_S else "make it faster: no stale_s is so long"
     )
-    gap = f"It sent nothing new for {gap_s * 1000:.0f} ms, and a run faults after {stale_s * 1000:.0f}"
+    limit_s = stale_s + stall_s
+    gap = f"It sent nothing new for {gap_s * 1000:.0f} ms, and a run faults after {limit_s * 1000:.0f}"
     return Finding(device, FAIL, f"{gap}. {remedy}.")
 
 

@@ -86,10 +86,11 @@ class RealCable(SerialPort):
         """A link board forgets its greeting, which is all of a restart that its driver sees."""
         if self.link_writer is None:
             pytest.skip("needs a hand on the device's power switch")
-        self.link_writer(FORGET_GREETING)
+        self.link_writer(3 * FORGET_GREETING)  # a radio may lose one
 
     def unplug(self) -> None:
         """The driver loses the port. A robot is told to stop first, since nothing else could tell it."""
+        self._check_harmless(garbles=False, delays=not self._last_words)
         super().write(self._last_words)
         self._plugged_in = False
 

@@ -114,13 +114,16 @@ def test_readings_time_out_and_only_an_order_restarts_it(robot: RobotUnderTest) 
 def test_a_frozen_controller_leaves_it_stopped(robot: RobotUnderTest) -> None:
     if not robot.guarded:
         pytest.skip("needs the guardian, which keeps real time")
-    _spin(robot, for_s=2.0)
-    start = robot.mark()
-    robot.allow_faults()
-    robot.freeze(2.0)
-    robot.reset()
-    turned_rad = max(abs(motion.left_rad) for motion in robot.moved_since(start).values())
-    if turned_rad < 0.02:
+    for noticed in (True, False):  # the second time, for a robot whose encoders are the only witness
+        _spin(robot, for_s=2.0)
+        start = robot.mark()
+        robot.allow_faults()
+        robot.freeze(2.0, noticed=noticed)
+        robot.reset()
+        turned_rad = max(abs(motion.left_rad) for motion in robot.moved_since(start).values())
+        if turned_rad > 0.1:
+            break
+    else:
         pytest.skip("needs a sensor that keeps count through a freeze")
     # Half a second is promised; the rest is coasting and lag.
     assert turned_rad < 1.0 * min(TURN_RAD_S, robot.limits.turn_rad_s)
@@ -179,7 +182,11 @@ def test_late_bytes_stop_it(robot: RobotUnderTest, device: str) -> None:
     cable = robot.cable(device)
     _spin(robot)
     cable.disturb(late_s=_stale_s(robot, device) + 0.2)
-    robot.wait_for_fault(_fault_s(robot, device))
+    if robot.limits.stall_s:  # which waits for it, at rest
+        robot.allow_faults()
+        robot.wait_until(lambda: robot.applied == STOP, _stale_s(robot, device) + SLACK_S, "a stop")
+    else:
+        robot.wait_for_fault(_fault_s(robot, device))
     robot.wait(2 * _stale_s(robot, device) + 0.4)  # for the stop to get there, and the news to get back
     robot.assert_stopped()
 

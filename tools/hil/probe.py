@@ -39,7 +39,8 @@ class Probe:
         self.turn_rad_s = min(MAX_TURN_RAD_S, keys.max_turn_rad_s)
         self._clock, self._camera, self._decoder = clock, camera, codec.Decoder()
         self._heading = Heading(keys.wheel_base_m, keys.counts_per_m)
-        self._ticked_s, self._hiccup = clock.now_s(), False
+        self._ticked_s = self._answered_s = clock.now_s()
+        self._hiccup = False
 
     @property
     def now_s(self) -> float:
@@ -63,7 +64,9 @@ class Probe:
         self.port.write(STOP_FRAME)
         self.greet()
         self.rest()
-        if self.turns_for_s(self.zero, TICK_S) > STILL_S:
+        before_rad = self._heading.rad
+        self._recover()
+        if abs(self._heading.rad - before_rad) > max(STILL_S * self.turn_rad_s, 2 * self._heading.step_rad):
             pytest.fail("The robot has not stopped. Cut its power.")
 
     def greet(self, version: int = codec.VERSION) -> None:
@@ -124,6 +127,7 @@ class Probe:
         began_rad, began_s = self._heading.rad, self.now_s
         self.send(lambda: self.spin(life_ms), STEADY_S)
         cut_rad = self._heading.rad
+        self._hiccup |= self.now_s - self._answered_s > HICCUP_S
         rate_rad_s = (cut_rad - began_rad) / (self.now_s - began_s)
         for _ in range(1 if isinstance(self.port, SerialPort) else 3):  # a radio may lose one
             self.port.write(last())
@@ -143,7 +147,7 @@ class Probe:
             pytest.fail("The board no longer answers `drive` with `state`.")
 
     def _undisturbed(self, trial: Callable[[], float]) -> float:
-        """If this computer stalls, commands expire or the guardian speaks, and the trial shows nothing."""
+        """After a stall, commands have expired or the guardian has spoken, and the trial shows nothing."""
         if self._heading.step_rad > STILL_S * self.turn_rad_s / 2:
             pytest.skip("needs finer encoders")
         for _ in range(TRIES):
@@ -151,7 +155,7 @@ class Probe:
             result = trial()
             if not self._hiccup:
                 return result
-        pytest.skip("this computer is too busy to time the board")
+        pytest.skip("this computer, or its link, is too busy to time the board")
 
     def _until(
         self,
@@ -180,7 +184,7 @@ class Probe:
             if message.kind == b"board":
                 self.stamp_ms = message.optional[1] or 0
             elif message.kind == b"state":
-                self.stamp_ms = message.numbers[1]
+                self.stamp_ms, self._answered_s = message.numbers[1], self.now_s
                 self._heading.count(*message.optional[:2])
         if self._camera and (frame := self._camera.poll(self.now_s)) and frame.sighting:
             self._heading.see(frame.sighting)

@@ -96,7 +96,8 @@ class Report:
 
 
 def as_json(about: dict[str, Any], reports: list[Report]) -> str:
-    return json.dumps({"trundle_report": 1, **about, "backends": [it.as_data() for it in reports]}, indent=1)
+    data = {"trundle_report": 1, **about, "backends": [it.as_data() for it in reports]}
+    return json.dumps(data, indent=1, default=str)
 
 
 def as_markdown(about: dict[str, Any], reports: list[Report]) -> str:

@@ -176,9 +176,11 @@ class RobotUnderTest:
         """Until the next `reset`, the controller hears nothing from the robot, and can still command it."""
         self._robot.withheld = True
 
-    def freeze(self, seconds: float) -> None:
-        """The controller does nothing at all."""
+    def freeze(self, seconds: float, *, noticed: bool = True) -> None:
+        """The controller does nothing at all. Drivers that notice it drop what arrived meanwhile."""
         self._bench.clock.sleep_until(self.now_s + seconds)
+        for port in () if noticed else self._bench.ports:
+            port.beat()
 
     def abandon(self, seconds: float) -> None:
         """As if the computer had lost its power: not even the guardian tells the robot to stop."""
@@ -227,6 +229,7 @@ class RobotUnderTest:
         if isinstance(cable := self._bench.cables.get("robot"), RealCable):
             cable.travelling = bool(self.applied.speed_m_s) and not self.backend.off_floor
         if self.backend.off_floor and self._started and self._witnesses.seen_to_move_since(self._started):
+            self._started = None  # so that the teardown can stop it
             pytest.exit("The camera sees the robot move, so its wheels are not off the floor. Raise it.", 1)
         if (
             was_running and inputs.robot and inputs.robot.button
