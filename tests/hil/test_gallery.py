@@ -2,9 +2,11 @@
 
 import contextlib
 import sys
+import tomllib
 
 import pytest
 
+from tests.link.test_driver import LINKED
 from trundle.hal.link import codec
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.gallery import BUGS, COUNTS_PER_M, WHEEL_BASE_M, GalleryBoard
@@ -12,9 +14,11 @@ from trundle.sim.emulators.serving import ServingClock
 from trundle.sim.emulators.terminal import Terminal
 from trundle.tools.drivers import link
 from trundle.tools.hil import clauses
-from trundle.tools.hil.backends import UnguardedPort
+from trundle.tools.hil.backends import Bench, UnguardedPort
+from trundle.tools.hil.catalogue import Backend
 from trundle.tools.hil.probe import probing
 from trundle.tools.labs.wireless import Wireless, micropython
+from trundle.tools.running.devices import open_camera
 
 CLAUSES = {
     mark.args[0].partition(":")[0]: test
@@ -64,6 +68,28 @@ def test_a_board_that_never_moves_does_not_pass_for_one_that_stops():
     board._roll = lambda now_s: None
     with probe_of(board) as probe, pytest.raises(Failed, match="turns it at only"):
         run("expiry", probe)
+
+
+@pytest.mark.parametrize("clause", ["expiry", "checksum"])
+def test_a_camera_shows_how_a_board_without_encoders_moves(monkeypatch, clause):
+    config = tomllib.loads(LINKED.replace("counts_per_m = 9400", ""))
+    with contextlib.ExitStack() as stack:
+        bench = Bench(Backend("emulated", "blind", config), False, stack)
+        keys, camera = (
+            bench.config.robot,
+            stack.enter_context(open_camera(bench.config.camera, bench.make_port)),
+        )
+        probe = stack.enter_context(
+            probing(link.board_port(keys, bench.make_port), keys, bench.clock, camera)
+        )
+        run(clause, probe)
+        monkeypatch.setattr(
+            codec, "_parse", lambda it, parse=codec._parse: parse(it[:-9] + codec._ending(it[:-9]))
+        )
+        monkeypatch.setattr(codec, "MAX_LIFE_MS", 5000)
+        monkeypatch.setattr(probe, "spin", lambda life_ms=0, spin=probe.spin, **rest: spin(5000, **rest))
+        with pytest.raises(AssertionError, match=r"it (drove on|turned) for"):
+            run(clause, probe)
 
 
 def test_encoders_that_are_too_coarse_to_tell_are_no_pass():

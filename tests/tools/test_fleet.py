@@ -76,6 +76,7 @@ def test_five_with_one_dead_and_one_busy(flash, cli, processes, tmp_path):
         done, rest = ("flashed", NEW), [("unreachable", None), ("busy", OLD)]
         assert flash(*fleet) == (1, [done, *rest, done, done])
         assert idle.get("learning")["table_sha256"] == NEW
+        assert flash(idle.url, "a.flash", "--wait-for-trial", 0)[1][0] == ("unproven", NEW)
         before, same = contents(), ("unchanged", NEW)
         assert flash(*fleet) == (1, [same, *rest, same, same])
         assert {**contents(), Path("busy.flash"): 0} == {**before, Path("busy.flash"): 0}

@@ -127,9 +127,11 @@ class Rollout:
             Outcome.UNPROVEN,
             f"{name} is still on trial. Give it more work, and repeat.",
         )
-        if member.standing and member.standing.on_trial:
+        assert member.standing
+        origin = member.standing.origin  # which a revert changes at once, while the table in use lags
+        if member.standing.on_trial:
             print(f"Waiting for the trial on {printable(name)}. Give it work.", file=sys.stderr)
-        while member.standing and member.standing.holds(self._policy):
+        while member.standing.origin == origin and member.standing.holds(self._policy):
             if not member.standing.on_trial and member.standing.in_use:
                 member.outcome, member.why = flashed, None
                 return

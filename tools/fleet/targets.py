@@ -101,9 +101,8 @@ class DashboardTarget:
     def look(self) -> Standing:
         state = self._remote.get("status").get("status", {}).get("state")
         policy, stored = self._remote.policy(), self._remote.get("learning")
-        return Standing(
-            policy.job, policy, stored.get("origin"), bool(stored.get("trial")), True, state in BUSY
-        )
+        origin, on_trial = stored.get("origin"), bool(stored.get("trial"))  # 0.2.0 gives no origin
+        return Standing(policy.job, policy, origin, on_trial, origin is not None, state in BUSY)
 
     def flash(self, policy: Policy) -> Standing:
         in_use = self._remote.install(policy)["in_use"]

@@ -23,6 +23,7 @@ STOP_FRAME = codec.encode(b"stop")
 SPIN_UP_S, STEADY_S = 0.8, 0.5
 WATCH_S = 1.2  # well beyond the longest life of a command
 STILL_S = 0.1  # of turning at the test's rate
+BLUR_S = 0.2  # the most that a camera's noise may hide; a count is not averaged, so it must be finer
 HICCUP_S, TRIES = 0.12, 3
 
 
@@ -66,13 +67,13 @@ class Probe:
         self.rest()
         before_rad = self._heading.rad
         self._recover()
-        if abs(self._heading.rad - before_rad) > max(STILL_S * self.turn_rad_s, 2 * self._heading.step_rad):
+        if self._turned_s(before_rad) > STILL_S:
             pytest.fail("The robot has not stopped. Cut its power.")
 
-    def greet(self, version: int = codec.VERSION) -> None:
+    def greet(self) -> None:
         before = len(self.heard)
         self._until(
-            lambda: self.hello(version),
+            self.hello,
             lambda: any(it.kind == b"board" for it in self.heard[before:]),
             "The board does not answer `hello`",
             every_s=0.2,
@@ -109,7 +110,7 @@ class Probe:
             before_rad = self._heading.rad
             self.send(frames, for_s)
             self._recover(greet)
-            return abs(self._heading.rad - before_rad) / self.turn_rad_s
+            return self._turned_s(before_rad)
 
         return self._undisturbed(trial)
 
@@ -119,6 +120,9 @@ class Probe:
         """For how much longer a turning robot goes on after `last` and `then` than when it is told zero."""
         told_zero_s = self._undisturbed(lambda: self._run_on_s(self.zero, self.zero, life_ms, TICK_S))
         return self._undisturbed(lambda: self._run_on_s(last, then, life_ms, WATCH_S)) - told_zero_s
+
+    def _turned_s(self, since_rad: float) -> float:
+        return max(0.0, abs(self._heading.rad - since_rad) - self._heading.noise_rad) / self.turn_rad_s
 
     def _run_on_s(
         self, last: Callable[[], bytes], then: Callable[[], bytes], life_ms: int, for_s: float
@@ -148,8 +152,8 @@ class Probe:
 
     def _undisturbed(self, trial: Callable[[], float]) -> float:
         """After a stall, commands have expired or the guardian has spoken, and the trial shows nothing."""
-        if self._heading.step_rad > STILL_S * self.turn_rad_s / 2:
-            pytest.skip("needs finer encoders")
+        if self._heading.noise_rad > BLUR_S * self.turn_rad_s / (4 if self.keys.counts_per_m else 1):
+            pytest.skip("needs finer encoders, or a higher max_turn_rad_s")
         for _ in range(TRIES):
             self._hiccup, self._ticked_s = False, self.now_s
             result = trial()
@@ -186,6 +190,9 @@ class Probe:
             elif message.kind == b"state":
                 self.stamp_ms, self._answered_s = message.numbers[1], self.now_s
                 self._heading.count(*message.optional[:2])
+                if any(changes & 1 for changes in message.numbers[2:]):
+                    self.port.write(STOP_FRAME)
+                    pytest.fail("The bumper is pressed. Put the robot on open floor.")
         if self._camera and (frame := self._camera.poll(self.now_s)) and frame.sighting:
             self._heading.see(frame.sighting)
 

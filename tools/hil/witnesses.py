@@ -11,6 +11,7 @@ from trundle.tools.hil.backends import Bench
 
 SIMULATED_WHEEL_BASE_M = 0.235  # for a config that has none; only the size of a turn depends on it
 SIGHTINGS = 5  # are averaged
+CAMERA_NOISE_RAD = 0.15
 
 
 class Motion(NamedTuple):
@@ -31,7 +32,9 @@ class Moved(dict[str, Motion]):
 
     @property
     def still(self) -> bool:
-        return all(motion.still(0.15 if name == "camera" else 0.04) for name, motion in self.items())
+        return all(
+            motion.still(CAMERA_NOISE_RAD if name == "camera" else 0.04) for name, motion in self.items()
+        )
 
 
 class _Pose(NamedTuple):
@@ -111,7 +114,8 @@ class Heading:
     """How far a link board has turned, by its own counts or else by a camera. It does not wrap."""
 
     def __init__(self, wheel_base_m: float, counts_per_m: float | None) -> None:
-        self.step_rad = 1 / (counts_per_m * wheel_base_m) if counts_per_m else 0.0
+        self._step_rad = 1 / (counts_per_m * wheel_base_m) if counts_per_m else 0.0
+        self.noise_rad = self._step_rad or CAMERA_NOISE_RAD
         self._counts: tuple[int, int] | None = None
         self._totals_rad: deque[float] = deque(maxlen=1 if counts_per_m else SIGHTINGS)
 
@@ -124,10 +128,10 @@ class Heading:
         return sum(self._totals_rad) / len(self._totals_rad)
 
     def count(self, left: int | None, right: int | None) -> None:
-        if self.step_rad and left is not None and right is not None:
+        if self._step_rad and left is not None and right is not None:
             (old_left, old_right), self._counts = self._counts or (left, right), (left, right)
             steps = codec.between(old_right, right, codec.TOTAL) - codec.between(old_left, left, codec.TOTAL)
-            self._totals_rad.append(sum(self._totals_rad) + steps * self.step_rad)
+            self._totals_rad.append(sum(self._totals_rad) + steps * self._step_rad)
 
     def see(self, sighting: Sighting) -> None:
         last_rad = self._totals_rad[-1] if self._totals_rad else 0.0
