@@ -72,6 +72,7 @@ class Config(NamedTuple):
             robot.stale_s,
             camera_stale_s,
             wheel_base_m=wheel_base_m,
+            stall_s=getattr(robot, "longest_stall_s", 0.0),
         )
 
 

@@ -130,7 +130,7 @@ def locate(name: str, config_path: Path) -> str:
 
 
 def _located(keys: Device, path: Path) -> Device:
-    names = {key: getattr(keys, key, None) for key in ("port", "source", "map", "certificates")}
+    names = {key: getattr(keys, key, None) for key in ("port", "source", "map", "certificates", "key_file")}
     if is_own(driver := getattr(keys, "driver", "")):
         names["driver"] = driver
     return msgspec.structs.replace(

@@ -28,7 +28,7 @@ from trundle.sim.simulator import Simulator
 from trundle.tools.benchmarks import Figures
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config_file import load_config
-from trundle.tools.hil.backends import Cable
+from trundle.tools.hil.cables import EmulatedCable
 from trundle.tools.missions import wiring
 from trundle.tools.running.forks import FORK, forked_run
 
@@ -73,7 +73,7 @@ class _Stand(Simulator):
         super().__init__(rng, room=rig.room, camera=rig.camera)
         self.powered_s, self._powered = 0.0, False
         self.cables = {
-            name: Cable(functools.partial(_already_booted, device), config_path.with_name(name))
+            name: EmulatedCable(functools.partial(_already_booted, device), config_path.with_name(name))
             for name, device in emulators(config, self).items()
         }
 

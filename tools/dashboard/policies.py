@@ -92,6 +92,7 @@ def _stored(flash: Path, changed_ns: int) -> dict[str, Any]:
     with open_image(flash) as image:
         report = describe_image(image)
         return {
+            "origin": report["origin"],
             "trial": report["trial"],
             "fallback": report["fallback"],
             "warning": damage_warning(flash, image),
