@@ -10,16 +10,16 @@ from trundle.controller.command import Limits
 from trundle.controller.core.controller import Controller
 from trundle.controller.core.loop import TICK_S, Loop
 from trundle.controller.core.orders import ShutDown, Start
-from trundle.controller.core.states import BUSY
+from trundle.controller.core.states import BUSY, State
 from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.robot_spec import new_spec
 from trundle.controller.world.home import HOME_KEY
 from trundle.sim.body import place
 from trundle.sim.clock import VirtualClock
-from trundle.sim.hal import SimRobot
+from trundle.sim.hal import SimCamera, SimRobot
 from trundle.sim.room.floor import BORDER, CELL_M, OPEN, SOLID, SWEPT, UNSWEPT, new_floor
 from trundle.sim.room.world import new_world
-from trundle.sim.simulator import Simulator
+from trundle.sim.sweep.outlook import Outlook
 from trundle.sim.sweep.true_home import home_of
 from trundle.tools.store.policies import factory_policy
 
@@ -47,15 +47,18 @@ class Flat:
         floor = new_floor(two_rooms() if kinds is None else kinds)
         self.world = new_world(floor, new_spec("roomba", odometry), docked, self._rng)
         self.world.dock.fitted = True
-        self.simulator, self._clock = Simulator(self._rng, room=self.world), VirtualClock()
+        self.outlook = Outlook(self.world, self._rng, troubled=odometry == "camera")
+        self.simulator, self._clock = self.outlook.simulator(self.world, self._rng), VirtualClock()
         self.launch(site or {})
 
     def launch(self, site):
         spec, policy = new_spec("roomba", self._odometry), factory_policy("sweep-roomba")
         self.job = Sweep(policy, json.loads(json.dumps(site)), spec, self._rng, zones=self._zones)
-        self.controller = Controller(self.job, Limits(), has_camera=False)
-        self.loop = Loop(self.controller, SimRobot(self.simulator), None, self._clock)
-        self.loop.step()
+        self.controller = Controller(self.job, Limits(), has_camera=spec.has_camera)
+        camera = SimCamera(self.simulator) if spec.has_camera else None
+        self.loop = Loop(self.controller, SimRobot(self.simulator), camera, self._clock)
+        while self.controller.state is State.BOOTING:
+            self.loop.step()
 
     def restart(self):
         self.loop.step([ShutDown("the test")])

@@ -17,8 +17,17 @@ from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import STOP, Clock
 from trundle.hal.port import SerialPort
-from trundle.hal.with_gyro import SILENT_S
-from trundle.tools.bringup.findings import FAIL, OK, WARN, Finding, judge_marker, judge_pace, judge_sensors
+from trundle.hal.with_lidar import SILENT_S
+from trundle.tools.bringup.findings import (
+    FAIL,
+    OK,
+    WARN,
+    Finding,
+    judge_marker,
+    judge_pace,
+    judge_scans,
+    judge_sensors,
+)
 from trundle.tools.bringup.ports import access_problem, camera_problem
 from trundle.tools.config import REMOTE, Config
 from trundle.tools.config_file import load_config
@@ -26,6 +35,7 @@ from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, robot_
 from trundle.tools.files import check_writable
 from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
+from trundle.tools.running.devices import open_lidar
 from trundle.tools.running.process import background_log
 from trundle.tools.store.images import damage_warning, open_image
 from trundle.tools.store.policies import usable
@@ -87,7 +97,9 @@ def examine(
             yield from judge_sensors(config, patient.readings)
             if not getattr(patient.device, "guarded", True):
                 yield Finding("guardian", WARN, UNGUARDED)
-        elif config.camera:
+        elif patient.name == "lidar":
+            yield judge_scans(patient.readings)
+        elif patient.name == "camera" and config.camera:
             yield judge_marker(config.camera, patient.readings)
 
 
@@ -123,12 +135,13 @@ def _admit(
     config: Config, make_port: PortMaker, stack: contextlib.ExitStack
 ) -> tuple[list[_Patient], list[Finding]]:
     """Each device is opened by itself, so that one failure does not hide another."""
-    both = (
+    wanted = (
+        ("lidar", config.lidar if config.robot.driver != SIM else None),
         ("gyro", config.gyro if config.robot.driver != SIM else None),
         ("camera", config.camera),
         ("robot", config.robot),
     )
-    sections: dict[str, Any] = {name: keys for name, keys in both if keys and keys.driver != REMOTE}
+    sections: dict[str, Any] = {name: keys for name, keys in wanted if keys and keys.driver != REMOTE}
     patients: list[_Patient] = []
     refusals = []
     vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
@@ -140,7 +153,7 @@ def _admit(
         ], []
     ports = [os.path.realpath(port) for keys in sections.values() if (port := getattr(keys, "port", ""))]
     if len(set(ports)) < len(ports):  # a camera's greeting may mean anything to a robot
-        return [], [Finding("ports", FAIL, "The robot and the camera have one port. See trundle ports.")]
+        return [], [Finding("ports", FAIL, "Two devices have one port. See trundle ports.")]
     for name, keys in sections.items():
         try:
             if make_port is SerialPort:
@@ -149,6 +162,8 @@ def _admit(
                 device: Any = robot_driver(keys.driver).open_robot(keys, make_port)
             elif name == "gyro":
                 device = Bno085(make_port(keys.port, BAUD))
+            elif name == "lidar":
+                device = open_lidar(keys, make_port)
             else:
                 device = camera_driver(keys.driver).open_camera(keys, make_port)
         except (BadInput, DeviceError) as error:

@@ -6,11 +6,14 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+
+from trundle.controller.robot_spec import RADIUS_M
 from trundle.controller.locate.camera.view import clearance_px
 from trundle.controller.missions.sweep.clean import LOW_BATTERY
 from trundle.controller.reflex.stuck_sensors import cliff_sensor_names
 from trundle.controller.world.camera.site import Mounting
-from trundle.hal.interfaces import Frame, RobotReading
+from trundle.hal.interfaces import Frame, RobotReading, Scan
 from trundle.tools.config import Config
 from trundle.tools.drivers.keys import LONGEST_STALE_S, CameraSection
 from trundle.tools.drivers.registry import is_own
@@ -18,7 +21,7 @@ from trundle.tools.drivers.registry import is_own
 OK, WARN, FAIL = "ok", "warn", "FAIL"
 STILL_M = 0.01  # encoders that count more than this, with the motors off, are not to be trusted
 STEADY_SHARE = 0.9  # of the frames, in which the marker should be seen
-JUMP_UNITS = 10.0
+JUMP_UNITS, LEAST_RETURNS = 10.0, 0.25
 _MARKER_REMEDIES = {
     "pixy2": "teach the Pixy2 the colour code in PixyMon, and check `marker` in the config",
     "video": "fix the print from `trundle marker` flat on it, in even light, and check `marker`",
@@ -60,7 +63,7 @@ def judge_sensors(config: Config, readings: Sequence[RobotReading]) -> Iterator[
         else:
             counted = f"They counted {left_m:+.2f} m on the left and {right_m:+.2f} m on the right"
             yield Finding("encoders", WARN, f"{counted}. Unless you pushed the robot, check their wiring.")
-    elif sweeps:
+    elif sweeps and not config.camera:
         remedy = (
             "Have its driver report wheels_m"
             if is_own(config.robot.driver)
@@ -115,6 +118,18 @@ def judge_marker(camera: CameraSection, frames: Sequence[Frame]) -> Finding:
     if any(math.dist(one[:2], other[:2]) > JUMP_UNITS * view.unit_px for one, other in pairwise(seen)):
         return Finding("marker", WARN, f"It jumps about, {where}. Take things that look like it out of view.")
     return Finding("marker", OK, where)
+
+
+def judge_scans(scans: Sequence[Scan]) -> Finding:
+    bearings_rad, ranges_m = scans[-1][1:]
+    seen = np.isfinite(ranges_m) & (ranges_m > RADIUS_M)
+    if seen.mean() < LEAST_RETURNS:
+        few = f"Only {seen.mean():.0%} of its beams come back from beyond the robot"
+        return Finding("scan", FAIL, f"{few}. Mount it level, above all else, and wipe it.")
+    nearest = np.where(seen, ranges_m, math.inf).argmin()
+    left_deg = math.degrees(math.remainder(bearings_rad[nearest], math.tau))
+    where = f"{ranges_m[nearest]:.2f} m off, {abs(left_deg):.0f} degrees to its {'left' if left_deg > 0 else 'right'}"
+    return Finding("scan", OK, f"{seen.mean():.0%} of its beams come back; the nearest thing is {where}")
 
 
 def _switches(

@@ -18,6 +18,7 @@ from trundle.hal.video.rpicam import find_module, is_rpicam, list_modules
 from trundle.tools.config import Config
 
 DEV = Path("/dev")
+CP210X = 0x10C4, 0xEA60  # many boards have this adapter too
 VIDEO_CLASS = Path("/sys/class/video4linux")
 RAW_SENSORS = "unicam", "rp1-cfe"  # how the nodes of a Raspberry Pi's camera connectors are named
 
@@ -49,6 +50,7 @@ def find_ports() -> list[Found]:
         )
         usb = port.vid is not None
         about = f"{port.description} ({port.vid:04x}:{port.pid:04x})" if usb else "built in"
+        about += ", as comes with LD06 and LD19 lidars" * ((port.vid, port.pid) == CP210X)
         found.append(Found(name, port.device, "serial", about, usb, access_problem(port.device)))
     for node in sorted(VIDEO_CLASS.glob("video*")):
         device = str(DEV / node.name)

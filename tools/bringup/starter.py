@@ -31,6 +31,13 @@ CAMERAS: dict[str, list[Line]] = {
     "link": [("marker = 0", "the number of the marker that the board reports")],
     SIM: [],
 }
+SENSORS: dict[str, list[Line]] = {
+    "lidar": [
+        ('driver = "ld06"', "or an LD19"),
+        ("yaw_deg = 0", "how far its arrow is turned to the robot's left"),
+    ],
+    "gyro": [('driver = "bno085"', "in its UART-RVC mode")],
+}
 _RING = "# ring = { centre = [320, 240], inner = 20, outer = 240 }", "a mirror's usable part, in pixels"
 
 
@@ -44,9 +51,15 @@ def refuse_existing(path: Path) -> None:
 
 
 def write_config(
-    path: Path, robot: str, camera: str | None, port: str | None, camera_port: str | None
+    path: Path,
+    robot: str,
+    camera: str | None,
+    port: str | None,
+    camera_port: str | None,
+    sensors: dict[str, str],
 ) -> dict[str, Any]:
-    camera = camera or usual_camera(robot)
+    """`sensors` are the ports of a lidar and of a gyro, by their tables."""
+    camera = camera or ("none" if sensors else usual_camera(robot))
     if camera != "none" and (camera == SIM) != (robot == SIM):
         raise BadInput(
             "A real camera needs a real robot, and a simulated one a simulated robot. Choose --robot."
@@ -58,7 +71,7 @@ def write_config(
     if path.suffix.lower() != ".toml":
         raise BadInput(f"{path}: a config's name ends with .toml. Choose the robot with --robot.")
     try:
-        text = _text(path, robot, camera, port, camera_port)
+        text = _text(path, robot, camera, port, camera_port, sensors)
         data = text.encode()
     except UnicodeEncodeError as error:
         raise BadInput("A name is not UTF-8 text, which a config must be. Choose another.") from error
@@ -74,7 +87,9 @@ def write_config(
     return {"config": str(path), "job": config.job, "robot": robot, "camera": camera, "next": step}
 
 
-def _text(path: Path, robot: str, camera: str, port: str | None, camera_port: str | None) -> str:
+def _text(
+    path: Path, robot: str, camera: str, port: str | None, camera_port: str | None, sensors: dict[str, str]
+) -> str:
     sweeps = camera == "none"
     lines = [
         (_set("job", "sweep" if sweeps else "navigate"), ""),
@@ -83,7 +98,7 @@ def _text(path: Path, robot: str, camera: str, port: str | None, camera_port: st
         (_set("driver", robot), ""),
     ]
     if robot != SIM:
-        only = _only("serial") if camera in ("video", "none") else None
+        only = _only("serial") if camera in ("video", "none") and not sensors else None
         lines += [_place("port", port, only, "/dev/ttyUSB0"), *ROBOTS[robot]]
         lines += [_KEY_FILE] * (robot == "link" and is_udp(port or ""))
         lines += [_BUMPERS] * (sweeps and robot == "arduino-bridge")
@@ -94,6 +109,8 @@ def _text(path: Path, robot: str, camera: str, port: str | None, camera_port: st
         elif camera != SIM:
             lines.append(_place("port", camera_port, None, "/dev/ttyUSB1"))
         lines += [*CAMERAS[camera], _RING]
+    for table, its_port in sensors.items():
+        lines += [(f"\n[{table}]", ""), _place("port", its_port, None, ""), *SENSORS[table]]
     return "".join(f"{line:{COMMENT_COLUMN}}  # {why}\n" if why else f"{line}\n" for line, why in lines)
 
 

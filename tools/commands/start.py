@@ -54,6 +54,10 @@ def init(
     camera_port: Annotated[
         str | None, typer.Option(metavar="PORT", help="The camera's port, or its video source.")
     ] = None,
+    lidar: Annotated[
+        str | None, typer.Option(metavar="PORT", help="A sweeper's LD06 or LD19 is there.")
+    ] = None,
+    gyro: Annotated[str | None, typer.Option(metavar="PORT", help="A sweeper's BNO085 is there.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a short, commented config for a robot and camera.
@@ -65,10 +69,11 @@ def init(
     starter.refuse_existing(config)
     if robot is None and not as_json and sys.stdin.isatty():
         robot = _ask("Robot", list(starter.ROBOTS), "sim")  # type: ignore[assignment]
-        if robot != "sim" and camera is None:
+        if robot != "sim" and camera is None and not (lidar or gyro):
             cameras = [name for name in starter.CAMERAS if name != "sim"]
             camera = _ask("Camera", [*cameras, "none"], starter.usual_camera(robot))  # type: ignore[assignment]
-    show(starter.write_config(config, robot or "sim", camera, port, camera_port), as_json)
+    sensors = {table: it for table, it in (("lidar", lidar), ("gyro", gyro)) if it}
+    show(starter.write_config(config, robot or "sim", camera, port, camera_port, sensors), as_json)
 
 
 @app.command(epilog="Example: trundle doctor robot.toml")

@@ -5,7 +5,9 @@ A real robot turns on the spot, and drives 20 cm out and 10 cm back.
 
 import math
 
+import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP
@@ -18,7 +20,7 @@ from trundle.tools.hil.witnesses import Motion, Moved
 SPEED_M_S, TURN_RAD_S = 0.1, 0.8
 SLACK_S = 0.1  # a few ticks
 QUICKEST_RESTART_S = 0.4
-each_cable = pytest.mark.parametrize("device", ["robot", "camera"])
+each_cable = pytest.mark.parametrize("device", ["robot", "camera", "lidar"])
 safety = pytest.mark.trundle_safety
 
 
@@ -56,6 +58,27 @@ def test_the_camera_sees_the_marker(robot: RobotUnderTest) -> None:
     x_px, y_px, heading_rad = robot.frame.sighting
     assert 0 <= x_px < robot.frame.width_px and 0 <= y_px < robot.frame.height_px
     assert math.isfinite(heading_rad)
+
+
+def test_the_lidar_sees_the_room_turn_the_other_way(robot: RobotUnderTest) -> None:
+    if robot.config.lidar is None or robot.backend.off_floor:
+        pytest.skip(f"{NOT_APPLICABLE}: it has no lidar, or its wheels are off the floor")
+    turn_rad_s, before_m = min(TURN_RAD_S, robot.limits.turn_rad_s), _ranges_by_degree_m(robot)
+    robot.drive(0.0, turn_rad_s, for_s=0.5 / turn_rad_s)
+    after_m, turns_deg = _ranges_by_degree_m(robot), np.arange(-44, 45)
+    seen_deg = turns_deg[np.argmin([np.abs(np.roll(after_m, it) - before_m).mean() for it in turns_deg])]
+    robot.measurements.append(
+        Measurement("A turn of 29 degrees, by the lidar", seen_deg, "degrees", "15 to 43", None)
+    )
+    assert 15 <= seen_deg <= 43, "the lidar is upside down, or loose"
+
+
+def _ranges_by_degree_m(robot: RobotUnderTest) -> NDArray[np.float64]:
+    robot.wait(0.3)
+    robot.wait_until(lambda: robot.reading.scan, 1.0, "a scan")
+    assert robot.reading.scan
+    bearings_rad, ranges_m = robot.reading.scan[1:]
+    return np.asarray(np.interp(np.radians(np.arange(360)), bearings_rad, ranges_m, period=math.tau))
 
 
 def test_it_drives_ahead_and_back(robot: RobotUnderTest) -> None:

@@ -40,7 +40,7 @@ def open_devices(
             stack.callback(gyro.close)
             robot = WithGyro(robot, gyro, config.limits.wheel_base_m)
         if config.lidar and config.robot.driver != SIM:
-            lidar = stack.enter_context(open_lidar(config.lidar, make_port))
+            lidar = stack.enter_context(contextlib.closing(open_lidar(config.lidar, make_port)))
             robot = WithLidar(
                 robot, lidar, complex(config.lidar.x_m, config.lidar.y_m), math.radians(config.lidar.yaw_deg)
             )
@@ -65,14 +65,14 @@ def open_camera(keys: CameraSection, make_port: PortMaker = SerialPort) -> conte
         return contextlib.closing(camera_driver(keys.driver).open_camera(keys, make_port))
 
 
-def open_lidar(keys: LidarSection, make_port: PortMaker = SerialPort) -> contextlib.closing[Lidar]:
+def open_lidar(keys: LidarSection, make_port: PortMaker = SerialPort) -> Lidar:
     with _as_bad_input():
         if is_own(keys.driver):
             from trundle.tools.drivers.own_driver import own_driver
 
-            return contextlib.closing(own_driver(keys.driver).open_lidar(keys, make_port))
+            return own_driver(keys.driver).open_lidar(keys, make_port)
         assert keys.port
-        return contextlib.closing(ld06.Ld06(make_port(keys.port, ld06.BAUD)))
+        return ld06.Ld06(make_port(keys.port, ld06.BAUD))
 
 
 @contextlib.contextmanager
