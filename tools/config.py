@@ -1,5 +1,6 @@
 """A robot's config, once it has been read. docs/config.md is its reference."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -7,11 +8,14 @@ import msgspec
 from msgspec import Meta
 
 from trundle.controller.command import Limits
-from trundle.controller.missions.navigate.orders import Name
+from trundle.controller.missions.orders import Name
 from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
 
 REMOTE = "network"  # stands for the robot's driver in an agent's config, which has no [robot]
 Address = Annotated[str, Meta(pattern=r"^([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}\Z")]
+_BROKER = re.compile(
+    r"(mqtts?)://((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[0-9A-Fa-f:]+\])(?::([0-9]{1,5}))?/?", re.ASCII
+)
 
 
 class NetworkSection(Section, frozen=True, kw_only=True):
@@ -48,6 +52,38 @@ class LidarSection(Section, frozen=True, kw_only=True):
     options: dict[str, Any] = msgspec.field(default_factory=dict)  # for an own driver
 
 
+class MqttSection(Section, frozen=True, kw_only=True):
+    url: str
+    name: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
+    username: Annotated[str, Meta(min_length=1, max_length=256)] | None = None
+    password_file: Location | None = None
+    ca_file: Location | None = None
+    anonymous: bool = False  # allows a broker on another computer without a login
+    discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+
+    def __post_init__(self) -> None:
+        """No message may quote the URL, which may hold a password by mistake."""
+        if "@" in self.url:
+            raise ValueError("the url must not hold a login. Use username and password_file")
+        found = _BROKER.fullmatch(self.url)
+        if not (found and 0 < int(found[3] or 1) < 65536):
+            raise ValueError('write the url as "mqtt://HOST:PORT", or with mqtts for TLS')
+        if self.ca_file and not self.tls:
+            raise ValueError("ca_file is for TLS. Begin the url with mqtts://")
+        if self.password_file and not self.username:
+            raise ValueError("a password needs its username. Add that")
+
+    @property
+    def tls(self) -> bool:
+        return self.url.startswith("mqtts")
+
+    @property
+    def address(self) -> tuple[str, int]:
+        found = _BROKER.fullmatch(self.url)
+        assert found
+        return found[2].strip("[]"), int(found[3] or (8883 if self.tls else 1883))
+
+
 class Config(NamedTuple):
     """Every path in it is absolute."""
 
@@ -60,6 +96,7 @@ class Config(NamedTuple):
     network: NetworkSection | None = None
     gyro: GyroSection | None = None
     lidar: LidarSection | None = None
+    mqtt: MqttSection | None = None
 
     @property
     def limits(self) -> Limits:

@@ -11,7 +11,15 @@ import msgspec
 from trundle.hal.addresses import public_name
 from trundle.hal.errors import BadInput
 from trundle.hal.network import is_loopback
-from trundle.tools.config import REMOTE, Config, GyroSection, LearningSection, LidarSection, NetworkSection
+from trundle.tools.config import (
+    REMOTE,
+    Config,
+    GyroSection,
+    LearningSection,
+    LidarSection,
+    MqttSection,
+    NetworkSection,
+)
 from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
 from trundle.tools.drivers.registry import OWN_KEYS, SIM, drivers_for, is_own, keys_of
 from trundle.tools.files import read_text
@@ -32,6 +40,7 @@ class _File(Section, frozen=True, kw_only=True):
     network: NetworkSection | None = None
     gyro: GyroSection | None = None
     lidar: LidarSection | None = None
+    mqtt: MqttSection | None = None
 
 
 def load_config(path: Path) -> Config:
@@ -86,6 +95,7 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
         file.network and _located(file.network, path),
         file.gyro and _located(file.gyro, path),
         file.lidar and _located(file.lidar, path),
+        file.mqtt and _located(file.mqtt, path),
     )
     if problem := _sensor_problem(config):
         raise BadInput(f"{path}: {problem}")
@@ -130,7 +140,8 @@ def locate(name: str, config_path: Path) -> str:
 
 
 def _located(keys: Device, path: Path) -> Device:
-    names = {key: getattr(keys, key, None) for key in ("port", "source", "map", "certificates", "key_file")}
+    files = "port", "source", "map", "certificates", "key_file", "password_file", "ca_file"
+    names = {key: getattr(keys, key, None) for key in files}
     if is_own(driver := getattr(keys, "driver", "")):
         names["driver"] = driver
     return msgspec.structs.replace(

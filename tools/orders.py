@@ -9,13 +9,15 @@ from trundle.tools.missions import order_kinds
 from trundle.tools.strict import convert, suggest
 
 
-def order_from_words(verb: str, words: Sequence[str], source: str) -> Order:
-    return order_from_fields({"verb": verb, **_kind(verb).fields_from(words)}, source)
+def order_from_words(verb: str, words: Sequence[str], source: str, **more: Any) -> Order:
+    given = {key: value for key, value in more.items() if value is not None}
+    return order_from_fields({"verb": verb, **_kind(verb).fields_from(words), **given}, source)
 
 
 def order_from_fields(fields: dict[str, Any], source: str) -> Order:
     verb = str(fields.get("verb"))
     kind = _kind(verb)
+    fields = kind.renamed(fields)
     # A page may name its camera with every order. A stop must not be refused for that.
     ignored = {"verb", "expires_s"} | ({"camera"} - {*kind.__struct_fields__})
     return convert({key: fields[key] for key in fields.keys() - ignored} | {"source": source}, kind, verb)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 from trundle.controller.command import Command
-from trundle.controller.core.orders import Order
+from trundle.controller.core.orders import Order, Refused
 from trundle.controller.core.status import MissionStatus
 from trundle.controller.failure import Failure
 from trundle.controller.reflex.reflex import Reflex
@@ -30,6 +30,7 @@ class Progress(NamedTuple):
     trigger: str | None = None  # of the state table: hand_over, take_back or charge
     credit: float = 0.0  # towards confirming a policy on trial, which takes 1 in all
     pace: float | None = None  # of a trip that tells of the policy: the log of its time over a perfect one
+    time_ratio: float | None = None  # of any trip that is long enough to tell: its time over a perfect one
     blame: bool = False  # the failure counts against the policy
     fault: str | None = None  # the hardware is unfit to drive
     waiting: str | None = None  # why it stands still, for the user
@@ -70,6 +71,10 @@ class Mission(ABC):
 
     def cancel(self) -> None:
         """The user has stopped the work, so none of it is to be taken up again. Called before `abandon`."""
+
+    def drop(self, verb: str, older: int) -> None:
+        """Drop one piece of work among several: that with this verb which has so many older ones."""
+        raise Refused(f"The {self.name} job cannot drop one {verb} alone. Send stop.")
 
     def goes_on_after(self, failure: Failure) -> bool:
         """The reflex has backed away from something, or has found the robot unfit to go on."""

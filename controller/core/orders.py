@@ -21,6 +21,7 @@ class Order(_Expiring, frozen=True, tag_field="verb"):
     trigger: ClassVar[str | None] = None  # of the state table, if the order gives work
     repeats: ClassVar[bool] = True  # or else, while its work is open, it stands for that work
     needs: ClassVar[str | None] = None  # a Capability
+    former_names: ClassVar[tuple[tuple[str, str], ...]] = ()  # of fields, each with its name now
 
     source: str
 
@@ -32,6 +33,11 @@ class Order(_Expiring, frozen=True, tag_field="verb"):
     @classmethod
     def verb(cls) -> str:
         return str(cls.__struct_config__.tag)
+
+    @classmethod
+    def renamed(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """For a program or a recording of an earlier release."""
+        return {dict(cls.former_names).get(key, key): value for key, value in fields.items()}
 
     @classmethod
     def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
@@ -63,6 +69,18 @@ class Stop(Order, frozen=True, tag="stop"):
     pass
 
 
+class Cancel(Order, frozen=True, tag="cancel"):
+    """One piece of work, and no other."""
+
+    work: int
+
+    @classmethod
+    def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
+        if len(words) != 1 or not (words[0].isdecimal() and len(words[0]) < 16):
+            raise BadInput("cancel takes the id of a piece of work, such as cancel 3.")
+        return {"work": int(words[0])}
+
+
 class Reset(Order, frozen=True, tag="reset"):
     pass
 
@@ -71,7 +89,7 @@ class ShutDown(Order, frozen=True, tag="shut_down"):
     pass
 
 
-ORDERS = (AskStatus, Start, Pause, Stop, Reset, ShutDown)
+ORDERS = (AskStatus, Start, Pause, Stop, Cancel, Reset, ShutDown)
 HALTS = (Stop, Pause)
 
 
@@ -80,6 +98,7 @@ class Answer(msgspec.Struct, frozen=True):
     status: dict[str, Any]
     doubt: str | None = None  # the order was taken, but nothing shows that it has had its effect
     work: int | None = None  # the id of the work that it gave, or resumed
+    run: str = ""  # ids begin again in each run of a controller
 
 
 class Refused(Exception):

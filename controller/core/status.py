@@ -26,6 +26,7 @@ class Status(msgspec.Struct, frozen=True):
     docked: bool | None
     capabilities: list[Capability]
     open_work: list[int]
+    open_verbs: list[str]  # of the same
     events: list[Event]
     job: str
     mission: MissionStatus

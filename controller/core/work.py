@@ -32,20 +32,25 @@ class Ledger:
     def oldest(self, verb: str) -> int | None:
         return next((work for work, it in self.open.items() if it == verb), None)
 
+    def turn_of(self, work: int) -> tuple[str, int]:
+        """Its verb, and how many open pieces with that verb are older."""
+        verb = self.open[work]
+        return verb, sum(it == verb and other < work for other, it in self.open.items())
+
     def end_oldest(self, verb: str, failure: Failure | None) -> None:
         if work := self.oldest(verb):
-            self._end(work, failure)
+            self.end(work, failure)
 
     def end_all(self, failure: Failure | None) -> None:
         for work in list(self.open):
-            self._end(work, failure)
+            self.end(work, failure)
 
     def take_events(self) -> list[Event]:
         """Those since the last call."""
         fresh, self._fresh = self._fresh, []
         return fresh
 
-    def _end(self, work: int, failure: Failure | None) -> None:
+    def end(self, work: int, failure: Failure | None) -> None:
         event = Event(work, self.open.pop(work), *(failure or (DONE,)))
         self._fresh.append(event)
         self.recent.append(event)

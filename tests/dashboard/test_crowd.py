@@ -16,13 +16,13 @@ from trundle.tools.dashboard.messages import News, Setup
 def test_viewers_share_one_drawing_of_the_map_and_a_stop_does_not_wait_for_it(monkeypatch):
     drawing, stopped, drawn = threading.Event(), threading.Event(), []
 
-    def draw_until_stopped(floor):
+    def draw_until_stopped(floor, status):
         drawing.set()
         drawn.append(stopped.wait(10))
         return floor
 
     monkeypatch.setattr(api, "describe_floor", draw_until_stopped)
-    monkeypatch.setattr(api.channel, "send", lambda path, order: stopped.set() or Answer(None, {}))
+    monkeypatch.setattr(api.LocalLink, "send", lambda *given: stopped.set() or Answer(None, {}))
     monkeypatch.setattr("trundle.tools.dashboard.shared.FRESH_S", 60)
     latest = Latest(Setup(Path("robot.toml"), Path("robot.flash"), "sweep", "token", lan=False))
     latest.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))

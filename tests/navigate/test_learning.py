@@ -10,7 +10,7 @@ from trundle.controller.core.states import State
 from trundle.controller.learning.guard import Guard, Judged
 from trundle.controller.locate.camera.view import whole_picture
 from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.controller.world.camera.barriers import (
     MAX_BARRIERS,
     MOST_TRIPS,

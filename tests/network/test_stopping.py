@@ -12,11 +12,11 @@ from trundle.controller.command import Limits
 from trundle.controller.core.loop import Loop
 from trundle.controller.core.states import State
 from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto
 from trundle.controller.missions.network.agent import Agent
 from trundle.controller.missions.network.dispatcher import Dispatcher
 from trundle.controller.missions.network.messages import EVERYONE, ROBOT
 from trundle.controller.missions.network.node import Node
+from trundle.controller.missions.orders import Goto
 from trundle.controller.world.camera.site import Mounting
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.interfaces import RobotReading

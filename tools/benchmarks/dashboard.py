@@ -43,7 +43,12 @@ from trundle.tools.store.policies import factory_policy
 from trundle.tools.sweep.wiring import Wiring
 
 CONFIG = 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "sim"\n[sweep]\nroom_m = 6.0\n'
-POLLS_S = {"/api/status": 0.1, "/api/floor": 0.7, "/api/learning": 1.5}  # the page's pauses
+POLLS_S = {
+    "/api/status": 0.1,
+    "/api/floor": 0.4,
+    "/api/history": 0.5,
+    "/api/learning": 1.5,
+}  # the page's pauses
 LARGEST_MAP_M = 48
 STOPS = 20
 
@@ -90,7 +95,7 @@ def _mapped(side_m: int) -> Sweep:
 def _map_row(side_m: int) -> list[str]:
     job = _mapped(side_m)
     floor = job.scene()["floor"]
-    return _scene_row(f"a map {side_m} m square", job.scene, lambda: describe_floor(floor))
+    return _scene_row(f"a map {side_m} m square", job.scene, lambda: describe_floor(floor, {}))
 
 
 def _network_row(cameras: int) -> list[str]:
@@ -120,7 +125,10 @@ def _scene_row(name: str, take_copy: Callable[[], object], serve: Callable[[], o
 
 
 def _watch(case: Case, seconds: float) -> list[str]:
-    with _controller(case) as (config, pids, address), ThreadPoolExecutor(3 * (case.viewers or 1)) as pool:
+    with (
+        _controller(case) as (config, pids, address),
+        ThreadPoolExecutor(len(POLLS_S) * (case.viewers or 1)) as pool,
+    ):
         before, before_s = _order(config, "start"), np.array([cpu_s(pid) for pid in pids])
         done, began_s = threading.Event(), time.monotonic()
         polls = [pool.submit(_poll, address, path, done) for path in [*POLLS_S] * (case.viewers or 0)]

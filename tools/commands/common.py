@@ -9,7 +9,7 @@ import typer
 
 from trundle.tools.text import printable
 
-_ONLY_FOR_PROGRAMS = ("events", "open_work", "failure_code", "capabilities")
+_ONLY_FOR_PROGRAMS = ("events", "open_work", "open_verbs", "failure_code", "capabilities")
 MAX_EPISODES = 10_000_000
 
 
@@ -21,6 +21,9 @@ def finite(value: float | None) -> float | None:
 
 
 ConfigPath = Annotated[Path, typer.Argument(metavar="CONFIG", help="The robot's TOML file.")]
+ConfigOrUrl = Annotated[
+    str, typer.Argument(metavar="CONFIG", help="The robot's TOML file, or the address of its dashboard.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[
     int, typer.Option(min=0, max=2**32, metavar="S", help="The same seed gives the same result.")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from trundle.tools.commands.common import ConfigPath, Json, show
+from trundle.tools.commands.common import ConfigOrUrl, Json, show
 
 app = typer.Typer()
 home = typer.Typer(
@@ -84,13 +84,13 @@ def forget(image: ImagePath, as_json: Json = False) -> None:
 
 
 @app.command(epilog="Example: trundle history roomba.toml")
-def history(config: ConfigPath, as_json: Json = False) -> None:
-    """List a sweeper's last cleans, the newest first."""
-    from trundle.tools.config_file import load_config
-    from trundle.tools.drivers.registry import is_simulated
-    from trundle.tools.store.simulated import image_to_simulate_on
-    from trundle.tools.sweep.history import read_history
+def history(config: ConfigOrUrl, as_json: Json = False) -> None:
+    """List the results of past work, the newest first."""
+    from trundle.tools.client.client import link_to
 
-    loaded = load_config(config)
-    flash = image_to_simulate_on(loaded.flash) if is_simulated(loaded.robot.driver) else loaded.flash
-    show({"cleans": read_history(flash)}, as_json)
+    job, results = link_to(config).history()
+    report: dict[str, list[dict[str, object]]] = {"cleans" if job == "sweep" else "trips": []}
+    for result in results:
+        shown = {key: value for key, value in result.items() if as_json or key != "time_ratios"}
+        report.setdefault("cleans" if "swept_m2" in result else "trips", []).append(shown)
+    show(report, as_json)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from trundle.hal.errors import BadInput, Unfinished
-from trundle.tools.commands import groups
+from trundle.tools.commands import groups, live
 from trundle.tools.commands.common import ConfigPath, Json, Seed, show
 
 DEMO_PICTURE = Path("trundle-network.png")
@@ -69,8 +69,19 @@ def flash(
 
 
 @groups.demo.command("network", epilog="Example: trundle demo network")
-def demo(seed: Seed = 0, as_json: Json = False) -> None:
+def demo(
+    seed: Seed = 0,
+    dashboard: live.Dashboard = False,
+    dashboard_lan: live.DashboardLan = False,
+    dashboard_port: live.DashboardPort = None,
+    as_json: Json = False,
+) -> None:
     """Survey a simulated building of five cameras, and hand the robot across it."""
+    if live.wants_dashboard(dashboard, dashboard_lan, dashboard_port):
+        from trundle.tools.live_network import run_live
+
+        with live.looking_on(True, dashboard_lan, dashboard_port) as onlookers:
+            return show(run_live(seed, onlookers), as_json)
     from trundle.tools.network import demo as demonstrating
 
     report = demonstrating.demo(DEMO_PICTURE, seed)

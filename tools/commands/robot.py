@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from trundle.hal.errors import BadInput, Unfinished
-from trundle.tools.commands.common import ConfigPath, For, Json, Seed, show
+from trundle.tools.commands.common import ConfigOrUrl, ConfigPath, For, Json, Seed, show
 from trundle.tools.commands.live import Dashboard, DashboardLan, DashboardPort, looking_on
 
 app = typer.Typer()
-COMMON_VERBS = "status, start, pause, stop, reset, dock, name, goto, confirm, commission or survey"
+COMMON_VERBS = "status, start, pause, stop, reset, dock, goto, patrol, place, forget, cancel or name"
+Laps = Annotated[int | None, typer.Option(min=1, metavar="N", help="End a patrol after so many rounds.")]
 
 
 @app.command(epilog="Example: trundle run robot.toml --goto 120,80")
@@ -20,10 +21,14 @@ def run(
     goto: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="X,Y",
-            help="Drive to this pixel (y down; CAMERA:X,Y in a network), then exit. Repeatable.",
+            metavar="TARGET",
+            help="Drive to X,Y[,DEG] or a named place (CAMERA:X,Y in a network), then exit. Repeatable.",
         ),
     ] = None,
+    patrol: Annotated[
+        list[str] | None, typer.Option(metavar="TARGET", help="A stop of a patrol. Give two or more.")
+    ] = None,
+    laps: Laps = None,
     start: Annotated[bool, typer.Option("--start", help="Start the job, and exit when it is done.")] = False,
     room: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="With --start, sweep only this room. Repeatable.")
@@ -44,17 +49,24 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Boot the controller. With no work given, it stays idle and waits for orders."""
+    from trundle.tools.config_file import load_config
     from trundle.tools.orders import order_from_words
     from trundle.tools.recording.recorder import Tape
     from trundle.tools.running import run as running
 
     work = [order_from_words("goto", [point], "--goto") for point in goto or []]
+    if patrol or laps:
+        work.append(order_from_words("patrol", patrol or [], "--patrol", laps=laps))
     if room and (work or not start):
         raise BadInput("--room says what to sweep. Give it with --start, and without --goto.")
     if start and not work:  # a target starts the job by itself
         work.append(order_from_words("start", room or [], "--start"))
     tape = Tape(record, record_mb * 1_000_000) if record else None
     with looking_on(dashboard, dashboard_lan, dashboard_port) as onlookers:
+        if keys := load_config(config).mqtt:
+            from trundle.tools.mqtt.launch import prepare
+
+            onlookers.append(prepare(keys, config))
         ending = running.run(
             config, work, math.inf if for_s is None else for_s, tape, onlookers, virtual_time=virtual_time
         )
@@ -63,28 +75,45 @@ def run(
         raise Unfinished(ending.problem)
 
 
-@app.command(epilog="Example: trundle send robot.toml goto 120,80")
+# Unknown options are let through for the sake of a point such as -1.5,2.
+@app.command(
+    epilog="Example: trundle send robot.toml goto 120,80 --wait",
+    context_settings={"ignore_unknown_options": True},
+)
 def send(
-    config: ConfigPath,
+    config: ConfigOrUrl,
     verb: Annotated[str, typer.Argument(metavar="ORDER", help=f"Such as {COMMON_VERBS}.")],
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORD]...", help="What the order takes: goto, a pixel; start, any rooms."),
+        typer.Argument(metavar="[WORD]...", help="What the order takes: goto, a target; start, any rooms."),
     ] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return when the work has ended. Ctrl-C cancels it.")
+    ] = False,
+    laps: Laps = None,
     as_json: Json = False,
 ) -> None:
     """Give an order to the controller that is running CONFIG."""
+    from trundle.tools.client.client import Client, link_to
+    from trundle.tools.errors import NoAnswer, Refused
     from trundle.tools.orders import order_from_words
-    from trundle.tools.running import channel
 
-    order = order_from_words(verb, words or [], "trundle send")
-    try:
-        answer = channel.send(config, order)
-    except channel.NoAnswer as error:
-        raise Unfinished(str(error)) from error
-    if answer.refusal:
-        raise (Unfinished if answer.status.get("state") in ("fault", "booting") else BadInput)(answer.refusal)
-    show(answer.status | {"work": answer.work}, as_json)
+    if stray := [word for word in words or [] if word.startswith("--")]:
+        raise BadInput(f"No such option: {stray[0]}. See trundle send --help.")
+    order = order_from_words(verb, words or [], "trundle send", laps=laps)
+    with Client(link_to(config), order.source) as client:
+        try:
+            status, work = client.send(order)
+        except Refused as error:
+            raise (Unfinished if error.state in ("fault", "booting") else BadInput)(str(error)) from error
+        report = status.fields
+        if wait and work:
+            ending = {"outcome": work.wait().outcome}
+            try:
+                report = client.status().fields | ending
+            except NoAnswer:  # a run that was given work exits when that is done
+                report = ending
+    show(report | {"work": work and work.id}, as_json)
 
 
 @app.command(epilog="Example: trundle emulate bench.toml, and in another terminal trundle run bench.toml")

@@ -1,3 +1,1 @@
 """The dashboard: a web server in a process of its own. docs/dashboard.md describes it and its API."""
-
-TOKEN_VARIABLE = "TRUNDLE_TOKEN"

@@ -3,6 +3,7 @@
 A thread sends them, and where the dashboard is slow or frozen, newer ones replace those not yet sent.
 """
 
+import contextlib
 import logging
 import math
 import threading
@@ -38,9 +39,11 @@ class Feed:
         self._unsent: dict[type, Message] = {}
         self._wake, self._closing = threading.Event(), False
         self._jpeg: bytes | None = None
+        self._now_s = 0.0
 
     def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
         self._links.note(inputs)
+        self._now_s = inputs.now_s
         if any(not isinstance(order, AskStatus) for order in inputs.orders):
             self._last_order.tick, self._due_s[self._news] = self._run.status()["ticks"], -math.inf
         copy = min(self._due_s, key=self._due_s.__getitem__)  # at most one on any tick
@@ -54,15 +57,21 @@ class Feed:
 
     def send_until_closed(self, pipe: Connection) -> None:
         try:
-            while self._wake.wait() and not self._closing:
+            while self._wake.wait():
                 self._wake.clear()
+                closing = self._closing
                 for kind in list(self._unsent):
                     pipe.send(self._unsent.pop(kind))
+                if closing:
+                    return pipe.close()
         except OSError:
             if not self._closing:
                 log.warning("The dashboard has ended, and the controller goes on. Use trundle send.")
 
     def close(self) -> None:
+        """The last news says how the run ended."""
+        with contextlib.suppress(Exception):  # after a crash, the mission may be in no state to tell
+            self._unsent[News] = self._news(self._now_s)
         self._closing = True
         self._wake.set()
 

@@ -5,26 +5,48 @@ import io
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from trundle.controller.world import floor_grid as grid
-from trundle.tools.sweep.pictures import BLANK, HAZARD, KEY, SWEPT, WALL
-
-MAX_PATH_POINTS = 8000  # a phone gets them again every second
+from trundle.controller.world.floor_grid import CELL_M
+from trundle.tools.sweep.floor_map import FloorMap, Room, runs
+from trundle.tools.sweep.pictures import HAZARD, KEY, SWEPT, WALL
 
 
-def describe_floor(floor: dict[str, Any]) -> dict[str, Any]:
-    swept, ground = floor["swept"], floor["ground"]
-    per_cell = len(swept) // len(ground)
-    kinds = np.select([ground & grid.HAZARD > 0, ground & grid.NEAR > 0], [HAZARD, WALL], BLANK)
-    kinds = np.where(swept, np.uint8(SWEPT), kinds.astype(np.uint8).repeat(per_cell, 0).repeat(per_cell, 1))
-    picture, png = Image.fromarray(kinds.T[::-1]), io.BytesIO()
-    picture.putpalette(bytes.fromhex("".join(colour[1:] for _, colour in KEY)))
-    picture.save(png, "png", transparency=BLANK, compress_level=3)
+def describe_marks(floor: dict[str, Any], status: dict[str, Any]) -> dict[str, Any]:
+    """What is small, and must be as fresh as the status."""
+    shown = FloorMap(floor, status)
     return {
-        "corner_m": floor["corner_m"],
-        "size_m": [side * grid.FINE_M for side in swept.shape],
-        "png": base64.b64encode(png.getvalue()).decode(),
-        "key": [KEY[SWEPT], KEY[WALL], ("stairs, virtual wall or dock", KEY[HAZARD][1])],
-        "path_m": floor["path_m"][:: 1 + len(floor["path_m"]) // MAX_PATH_POINTS].astype(float).round(2),
+        "pose": shown.pose,
+        "radius_m": floor["radius_m"],
+        "dock": shown.dock,
+        "config_zones": shown.fixed_zones,
+        "drawn_zones": shown.drawn_zones,
+        "stuck_m": floor["stuck"] if shown.home else [],
+        "chosen_rooms": floor["rooms"] if status.get("activity") else [],
     }
+
+
+def describe_floor(floor: dict[str, Any], status: dict[str, Any]) -> dict[str, Any]:
+    shown, png = FloorMap(floor, status), io.BytesIO()
+    shown.clean_picture().save(png, "png", compress_level=3)
+    box_m = shown.clean_box_m()
+    return {
+        "corner_m": box_m[:2],
+        "size_m": box_m[2:],
+        "box_m": shown.box_m(),
+        "png": base64.b64encode(png.getvalue()).decode(),
+        "key": [KEY[SWEPT], KEY[WALL], KEY[HAZARD]],
+        "path_m": shown.path_m().round(2),
+        "walls_m": shown.walls_m().round(3),
+        "cell_m": CELL_M,
+        "rooms": [_outlined(it) for it in shown.rooms() if it.cells.cells.any()],
+    }
+
+
+def _outlined(room: Room) -> dict[str, Any]:
+    """With SVG paths, in cells."""
+    west, south, cells = room.cells
+    area = (f"M{west + x} {south + y}h1v{length}h-1z" for x, y, length in runs(cells))
+    upright = (f"M{west + x + 1} {south + y}v{length}" for x, y, length in runs(np.diff(cells, axis=0)))
+    level = (f"M{west + x} {south + y + 1}h{length}" for y, x, length in runs(np.diff(cells.T, axis=0)))
+    about = {"name": room.name, "number": room.number, "middle_m": room.middle_m}
+    return about | {"area": "".join(area), "outline": "".join([*upright, *level])}

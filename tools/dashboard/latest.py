@@ -23,6 +23,7 @@ class Latest:
         self.setup = setup
         self.news: News | None = None
         self.learned: Learned | None = None
+        self.looked_s = -math.inf  # when a page last asked for the status
         self.jpeg: bytes | None = None
         self.cameras: dict[str, dict[str, Any]] = {}
         self.curve: list[dict[str, Any]] = []

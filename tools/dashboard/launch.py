@@ -16,10 +16,10 @@ from collections.abc import Iterator
 from multiprocessing import Pipe
 
 from trundle.hal.errors import BadInput
-from trundle.tools.dashboard import TOKEN_VARIABLE
+from trundle.tools.client import TOKEN_VARIABLE
 from trundle.tools.dashboard.feed import Feed
 from trundle.tools.dashboard.last_order import LastOrder, new_descriptor
-from trundle.tools.dashboard.messages import Setup
+from trundle.tools.dashboard.messages import FAREWELL_S, Setup
 from trundle.tools.missions import Watcher
 from trundle.tools.running.runner import Onlooker, Watched
 
@@ -45,7 +45,8 @@ def reserve(lan: bool, port: int | None) -> Iterator[Onlooker]:
     def onlooker(run: Watched) -> Iterator[Watcher]:
         bound_port = listener.getsockname()[1]
         has_table = not (run.config.network and run.config.camera is None)
-        setup = Setup(run.config_path, run.config.flash, run.config.job, token, lan, has_table)
+        verbs = tuple(it.verb() for it in run.controller.mission.orders)
+        setup = Setup(run.config_path, run.config.flash, run.config.job, token, lan, has_table, verbs)
         with _serving(listener, setup, run) as feed:
             for host in _own_addresses() if lan else [LOOPBACK]:
                 # A token that outlasts the run is kept out of the logs.
@@ -91,6 +92,8 @@ def _serving(listener: socket.socket, setup: Setup, run: Watched) -> Iterator[Fe
             yield feed
         finally:
             feed.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                server.wait(FAREWELL_S + 0.5)
             server.kill()
             sender.join()
 

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from trundle.controller.store.policy import Policy
 
+FAREWELL_S = 1.5  # for which an open page can still fetch how the run ended
+
 
 class Setup(NamedTuple):
     """The first message. A command line would show the token to other users."""
@@ -15,6 +17,7 @@ class Setup(NamedTuple):
     token: str
     lan: bool
     has_table: bool = True  # in a network, the robot's node is steered by the cameras' tables
+    verbs: tuple[str, ...] = ()  # of the job's own orders
 
 
 class News(NamedTuple):

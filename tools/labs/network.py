@@ -22,6 +22,7 @@ from trundle.sim.emulators.arduino import ArduinoEmulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.network.bus import Spoilt
 from trundle.tools.drivers import arduino_bridge, pixy2
+from trundle.tools.errors import NoAnswer
 from trundle.tools.navigate.rig import open_floor
 from trundle.tools.running import channel
 
@@ -77,7 +78,7 @@ class Lab:
     def status(self, name: str = "robot") -> dict[str, Any]:
         try:
             return channel.send(self.config(name), AskStatus("the lab")).status
-        except channel.NoAnswer:
+        except NoAnswer:
             return {}
 
     def until(self, condition: Callable[[], object], every_s: float = 0.05) -> float:

@@ -13,7 +13,7 @@ from trundle.controller.core.loop import TICK_S, Loop
 from trundle.controller.core.states import State
 from trundle.controller.learning.settings import Use
 from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.controller.robot_spec import new_spec
 from trundle.controller.world.camera.site import Mounting
 from trundle.sim.camera.lens import project, unified

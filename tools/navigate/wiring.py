@@ -9,10 +9,12 @@ from numpy.random import Generator
 from trundle.controller.missions.navigate import methods
 from trundle.controller.missions.navigate.methods import JOB
 from trundle.controller.missions.navigate.mission import SITE_KEY, Navigate
-from trundle.controller.missions.navigate.orders import Pixel
+from trundle.controller.missions.navigate.orders import Pixel, Spot
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.obstacles import MAX_CORNERS
+from trundle.controller.world.camera.places import MOST_PLACES, key_of, place_name
 from trundle.controller.world.camera.site import Mounting
+from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Robot
 from trundle.sim.simulator import Simulator
 from trundle.tools import missions
@@ -34,6 +36,7 @@ class _Keys(Section, frozen=True, kw_only=True):
 
     keep_outs: tuple[Annotated[tuple[tuple[Pixel, Pixel], ...], Meta(min_length=3)], ...] = ()
     body_radius_m: Annotated[float, Meta(ge=0.0, le=1.0)] = Mounting.body_radius_m
+    places: Annotated[dict[str, Spot], Meta(max_length=MOST_PLACES)] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if sum(map(len, self.keep_outs)) > MAX_CORNERS:
@@ -47,6 +50,14 @@ class Wiring(missions.Wiring):
     def config_problem(self, config: Config) -> str | None:
         if config.gyro:
             return "the camera gives this job its heading. Remove [gyro]."
+        places = config.job_keys.places
+        if places and config.network:
+            return "places need a single camera, and this is a node of a network. Remove them."
+        try:
+            if len({key_of(place_name(it)) for it in places}) < len(places):
+                return "two places differ only in capitals or spaces. Rename one."
+        except BadInput as error:
+            return str(error)
         return None if config.camera or config.network else "the navigate job needs a [camera] section."
 
     def check_policy(self, policy: Policy) -> None:
@@ -68,7 +79,8 @@ class Wiring(missions.Wiring):
                 view
             ):  # and not a real camera's
                 site[SITE_KEY] = stored | {"parked_px": None}  # it begins each run at the same spot
-        mounting = Mounting(ring, config.job_keys.keep_outs, config.job_keys.body_radius_m, config.limits)
+        keys = config.job_keys
+        mounting = Mounting(ring, keys.keep_outs, keys.body_radius_m, config.limits, keys.places)
         return Navigate(policy, site, mounting, rng, "online" if config.learning.online else "frozen")
 
     def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera]:

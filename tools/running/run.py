@@ -36,6 +36,7 @@ from trundle.tools.running.process import background_log, on_ending_signal, retu
 from trundle.tools.running.runner import Onlooker, Runner, Watched
 from trundle.tools.running.systemd import notifying
 from trundle.tools.store.flash_sync import FlashSync
+from trundle.tools.store.logbook import keeping_logbook
 from trundle.tools.store.simulated import image_to_simulate_on, refresh_copy, site_for_run
 
 SWITCH_THREADS_S = 0.0005  # the tick waits this long for a busy thread, after each of its system calls
@@ -70,7 +71,7 @@ def run(
     with contextlib.ExitStack() as stack:
         stack.enter_context(background_log())
         stack.enter_context(on_ending_signal(lambda name: queue.append((ShutDown(name), None))))
-        stack.enter_context(listen(config_path, queue))
+        journal = stack.enter_context(listen(config_path, queue))
         for path in (config.flash, fault_path, *([tape.path] if tape else [])):
             stack.enter_context(claim(path))
         if config.flash != given_flash:
@@ -80,12 +81,15 @@ def run(
         seed = secrets.randbits(128)
         site = site_for_run(flash.site, simulated=simulated)
         controller = make_controller(config, flash.policy, site, seed)
-        recorder = Recorder(controller, data, site, flash.policy, seed, fault_path, tape)
+        recorded = {key: value for key, value in data.items() if key != "mqtt"}  # no replay needs a login
+        recorder = Recorder(controller, recorded, site, flash.policy, seed, fault_path, tape)
         watchers = [
             recorder.after_tick,
+            journal.after_tick,
             _keeping(controller, flash, recorder),
             _state_log(controller, fault_path, busy_only=bool(work)),
             stack.enter_context(notifying(controller)),
+            stack.enter_context(keeping_logbook(config.flash, controller)),
             stack.enter_context(wiring(config.job).watching(config, controller.mission)),
         ]
         if virtual_time:

@@ -1,7 +1,6 @@
 """The last cleans, each as a record and a picture in a folder beside the flash image."""
 
 import contextlib
-import datetime
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from trundle.controller.missions.sweep.mission import Sweep
 from trundle.hal.errors import BadInput
 from trundle.tools.files import naming, read_text, write_whole
 from trundle.tools.missions import Watcher
+from trundle.tools.store.logbook import now
 
 MOST_CLEANS = 50
 
@@ -51,30 +51,27 @@ def keeping_history(flash: Path, mission: Sweep) -> Iterator[Watcher]:
         def watch(inputs: Inputs, outputs: Outputs) -> None:
             for event in outputs.events:
                 if event.verb == "start" and mission.clean:
-                    status, ended = (
-                        mission.status(),
-                        datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
-                    )
+                    status = mission.status()
                     figures = status.sweeping_s, status.swept_m2, status.estimated_coverage, status.charges
-                    record = Record(ended, event.outcome, event.why, *figures, list(mission.clean.rooms))
+                    record = Record(now(), event.outcome, event.why, *figures, list(mission.clean.rooms))
                     writer.submit(_write, flash, record, mission.scene()["floor"])
 
         yield watch
 
 
-def _folder(flash: Path) -> Path:
+def history_folder(flash: Path) -> Path:
     return flash.with_name(f"{flash.name}.history")
 
 
 def _records(flash: Path) -> list[Path]:
-    return sorted(_folder(flash).glob("[0-9]" * 8 + ".json"))
+    return sorted(history_folder(flash).glob("[0-9]" * 8 + ".json"))
 
 
 def _write(flash: Path, record: Record, floor: dict[str, Any]) -> None:
     from trundle.tools.sweep.pictures import draw_belief
 
     try:
-        with naming(folder := _folder(flash)):
+        with naming(folder := history_folder(flash)):
             folder.mkdir(exist_ok=True)
             earlier = _records(flash)
             for old in earlier[: -MOST_CLEANS + 1]:

@@ -27,6 +27,10 @@ class Readying:
         self._test: Commissioning | SpinTest | None = None
         self._resumed_s = -math.inf
 
+    @property
+    def testing(self) -> bool:
+        return self._test is not None
+
     def is_due(self, watch: SiteWatch, now_s: float) -> bool:
         site = watch.site
         if self._test or site.frozen_at or site.unproven or not site.commissioned:

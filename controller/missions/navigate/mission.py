@@ -1,43 +1,49 @@
 """The navigate mission: for each target in turn, ready the site if it needs that, and then drive there."""
 
 import dataclasses
+import math
 from typing import Any
 
 from numpy.random import Generator
 
 from trundle.controller.behaviours.camera.commissioning import Unfit
+from trundle.controller.behaviours.camera.facing import Facing
 from trundle.controller.behaviours.camera.going_round import GoingRound, is_passable, put_barrier
-from trundle.controller.behaviours.camera.journey import Journey, Stalled, why_unreachable
+from trundle.controller.behaviours.camera.journey import Journey, Stalled
 from trundle.controller.behaviours.camera.readying import COMMAND_TTL_S, Readying
 from trundle.controller.behaviours.dock import Docking
 from trundle.controller.command import NO_COMMAND, Command
 from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.orders import Order, Refused, Start
-from trundle.controller.core.status import MissionStatus
 from trundle.controller.failure import Code, Failure, GaveUp, Unreachable
 from trundle.controller.learning.guard import FAILED
 from trundle.controller.learning.settings import Use
-from trundle.controller.locate.camera.calibration import Point
+from trundle.controller.locate.camera.calibration import Point, to_floor
 from trundle.controller.missions.navigate.experience import Experience
 from trundle.controller.missions.navigate.methods import BASELINES, JOB, new_pilot
 from trundle.controller.missions.navigate.orders import (
     ORDERS,
     Commission,
     Confirm,
-    Goto,
+    ForgetPlace,
     KeepOut,
+    Patrol,
+    SetPlace,
     SiteOrder,
     Survey,
 )
+from trundle.controller.missions.navigate.scene import Activity, NavigateStatus, navigate_scene
+from trundle.controller.missions.navigate.stops import Stop, first_stop, new_place
 from trundle.controller.missions.navigate.targets import Targets
-from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.reflex.contact import Contact
 from trundle.controller.store.policy import Policy
-from trundle.controller.world.camera.barriers import standing
 from trundle.controller.world.camera.cost_field import CostField
 from trundle.controller.world.camera.obstacles import MAX_CORNERS
+from trundle.controller.world.camera.places import Place, Places
 from trundle.controller.world.camera.site import Mounting, Site
 from trundle.controller.world.camera.site_watch import SiteWatch
+from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Drive
 
 ARRIVALS_TO_CONFIRM = 5
@@ -45,15 +51,6 @@ SITE_KEY = "camera"
 UNCONFIRMED = (
     "The camera or the robot has been moved. Check that the keep-outs still fit the room, and send confirm."
 )
-
-
-class NavigateStatus(MissionStatus, frozen=True):
-    commissioned: bool
-    position_px: Point | None
-    targets_px: list[Point]
-    arrivals: int
-    skipped: list[str]
-    adapted: bool
 
 
 class Navigate(Mission):
@@ -71,10 +68,13 @@ class Navigate(Mission):
         super().__init__(policy, stored_site)
         self._rng, self._use, self._baseline, self._learns = rng, use, baseline, use == "online"
         self.watch = SiteWatch(mounting, stored_site.get(SITE_KEY))
-        self._targets: Targets[Point] = Targets()
+        self._targets: Targets[Stop] = Targets()
+        self._places = Places(mounting.places, stored_site)
         self._readying, self._going_round = Readying(), GoingRound()
         self._contact, self.experience = Contact(), Experience(mounting.limits, stored_site)
         self._journey: Journey | None = None
+        self._facing: Facing | None = None
+        self._from_px: Point | None = None  # where it set off for this target
         self._docking: Docking | None = None
         self._field: CostField | None = None  # for the next journey
         self._targets_void = False
@@ -92,15 +92,28 @@ class Navigate(Mission):
         if self.watch.size_px != size_px:
             self._drop_behaviours()
             self._targets_void = bool(self._targets.queue)  # they were pixels of another picture
+        if self._places.generation is None and self.watch.size_px:
+            self._places.generation = self.site.generation
 
     def check(self, order: Order) -> None:
+        try:
+            self._check(order)
+        except BadInput as error:
+            raise Refused(str(error)) from error
+
+    def _check(self, order: Order) -> None:
         match order:
             case Survey() | Goto(camera=str()) | SiteOrder(camera=str()):
                 raise Refused("This controller is not part of a network of cameras.")
-            case Goto(point_px=point_px):
-                if why := why_unreachable(self.site, point_px):
-                    raise Refused(why)
+            case Patrol() if any(it.round for it in self._targets.queue):
+                raise Refused("The robot is on a patrol already. Send stop first.")
+            case Goto() | Patrol():
+                first_stop(order, self.site, self._places)
                 self._targets.check_room()
+            case SetPlace():
+                new_place(order, self.watch, self._places)
+            case ForgetPlace():
+                self._places.check_change(str(self._places.find(order.name).name))
             case KeepOut(polygons_px=drawn):
                 polygons = [*self.site.mounting.keep_outs, *drawn]
                 if sum(map(len, polygons)) > MAX_CORNERS or not all(len(it) >= 3 for it in polygons):
@@ -112,10 +125,15 @@ class Navigate(Mission):
 
     def accept(self, order: Order) -> None:
         match order:
-            case Goto():
-                self._targets.queue.append(order.point_px)
+            case Goto() | Patrol():
+                self._targets.queue.append(first_stop(order, self.site, self._places))
+            case SetPlace():
+                self._places.keep(new_place(order, self.watch, self._places), self.site.generation)
+            case ForgetPlace():
+                self._places.forget(order.name)
             case Confirm():
                 self.site.confirm()
+                self._places.generation = self.site.generation
             case KeepOut():
                 self._drop_behaviours()
                 self.site.draw(order.polygons_px)
@@ -129,7 +147,7 @@ class Navigate(Mission):
     def head_for(self, target_px: Point, field: CostField | None = None) -> None:
         """Drop all other work for this target, which `field` leads to."""
         self.abandon()
-        self._targets.queue.append(target_px)
+        self._targets.queue.append(Stop(Place(None, target_px)))
         self._field = field
 
     def note_touch(self, bearing_rad: float) -> None:
@@ -144,13 +162,19 @@ class Navigate(Mission):
     def interrupt(self) -> None:
         self._readying.interrupt()
         self.experience.adapting.interrupt()
-        if self._journey:
-            self._journey.interrupt()
+        for behaviour in (self._journey, self._facing):
+            if behaviour:
+                behaviour.interrupt()
+
+    def drop(self, verb: str, older: int) -> None:
+        at = [at for at, it in enumerate(self._targets.queue) if it.verb == verb][older]
+        del self._targets.queue[at]
+        if at == 0:
+            self._leave_target()
 
     def abandon(self) -> None:
-        self._drop_behaviours()
-        self._targets, self._readying, self._docking = Targets(), Readying(), None
-        self._targets_void, self._going_round = False, GoingRound()
+        self._leave_target()
+        self._targets, self._docking, self._targets_void = Targets(), None, False
 
     def goes_on_after(self, failure: Failure) -> bool:
         return is_passable(failure, self._contact) and self._tries_again(self._contact.bearing_rad)
@@ -174,32 +198,40 @@ class Navigate(Mission):
     def snapshot(self) -> tuple[Policy, dict[str, Any]]:
         site = {SITE_KEY: self.site.store()} if self.watch.size_px else {}
         return dataclasses.replace(self._policy.copy(), updates=self.table_updates), self.experience.store(
-            self._site | site
+            self._places.store(self._site | site)
         )
 
     def status(self) -> NavigateStatus:
-        targets, sighting = self._targets, self.watch.last_sighting
+        site, stops, seen = self.site, self._targets.queue, self.watch.last_sighting
+        on_floor_m = to_floor(site.eye.fov, site.eye.lens, *seen[:2]) if seen and site.commissioned else None
         return NavigateStatus(
-            self.site.commissioned,
-            sighting and sighting[:2],
-            [*targets.queue],
-            self._arrivals,
-            [*targets.skipped],
-            self._adapts and self.experience.adapting.model.worn,
+            commissioned=site.commissioned,
+            position_px=seen and seen[:2],
+            position_m=on_floor_m and (round(on_floor_m[0], 3), round(on_floor_m[1], 3)),
+            heading_deg=seen and round(math.degrees(seen.heading_rad), 1),
+            targets_px=[it.place.point_px for it in stops],
+            arrivals=self._arrivals,
+            skipped=[*self._targets.skipped],
+            adapted=self._adapts and self.experience.adapting.model.worn,
+            activity=self._activity,
+            progress=stops[0].progress(self._from_px, site.last_px) if stops else None,
+            bound_for=stops[0].place.name if stops else None,
+            lap=stops[0].round.lap if stops and stops[0].round else None,
+            places=self._places.names,
         )
 
     def scene(self) -> dict[str, Any]:
-        site, sighting = self.site, self.watch.last_sighting
-        return {
-            "view": dataclasses.asdict(site.eye.fov) if self.watch.size_px else None,
-            "sighting": sighting and sighting._asdict(),
-            "config_keep_outs": site.mounting.keep_outs,
-            "drawn_keep_outs": site.drawn,
-            "blind_spots": site.blind_spots,
-            "barriers": standing(site.barriers),
-            "slow_floor": delays.strips() if (delays := site.slow_floor.delays()) else [],
-            "needs_confirming": site.needs_confirming,
-        }
+        return navigate_scene(self.watch, self._places, self._targets.queue)
+
+    @property
+    def _activity(self) -> Activity | None:
+        if not self._targets.queue:
+            return Activity.DOCKING if self._docking else None
+        if not self.site.commissioned:
+            return Activity.LEARNING
+        if self._facing:
+            return Activity.TURNING
+        return Activity.CHECKING if self._readying.testing else Activity.DRIVING
 
     def _use_policy(self, policy: Policy) -> None:
         self._policy = policy.copy()
@@ -212,12 +244,16 @@ class Navigate(Mission):
         self.experience.adapting.interrupt()
         if self._journey:
             self._journey.interrupt()
-        self._journey = None
+        self._journey = self._facing = None
 
     def _drop_behaviours(self) -> None:
         self._drop_journey()
         self._readying.drop()
         self._field = None
+
+    def _leave_target(self) -> None:
+        self._drop_behaviours()
+        self._readying, self._going_round, self._from_px = Readying(), GoingRound(), None
 
     def _attempt(self, senses: Senses) -> Progress:
         spots = self.site.blind_spots
@@ -242,6 +278,10 @@ class Navigate(Mission):
             self.experience.forget()
         if site.needs_confirming:
             return Progress(NO_COMMAND, waiting=UNCONFIRMED)
+        if self._facing:
+            return self._face(self._facing, now_s)
+        if not self._journey:
+            self._targets.queue[0].check_in_turn(site, self._places, senses.reflex.reading.battery)
         if self._readying.is_due(watch, now_s):
             self._drop_journey()
             return self._readying.step(watch, now_s)
@@ -256,11 +296,24 @@ class Navigate(Mission):
         if not journey.arrived:
             return Progress(Command(drive, JOB, now_s + COMMAND_TTL_S), waiting=journey.waiting)
         site.parked_px = watch.sighting and watch.sighting[:2]
-        self._arrivals += 1
         pace = journey.pace if self.experience.tells_of_policy() else None
         self._judge(journey.pace)
+        progress, heading_deg = Progress(NO_COMMAND), self._targets.queue[0].place.heading_deg
+        if heading_deg is None:
+            progress = self._next_target(None)
+        else:
+            self._drop_journey()
+            self._facing = Facing(site, heading_deg)
+        time_ratio = None if journey.pace is None else math.exp(journey.pace)
         # Finding itself on the target already says nothing about the policy.
-        return self._next_target(None)._replace(credit=journey.drove / ARRIVALS_TO_CONFIRM, pace=pace)
+        return progress._replace(credit=journey.drove / ARRIVALS_TO_CONFIRM, pace=pace, time_ratio=time_ratio)
+
+    def _face(self, facing: Facing, now_s: float) -> Progress:
+        drive = facing.step(now_s, self.watch.sighting)
+        if not facing.done:
+            return Progress(Command(drive, JOB, now_s + COMMAND_TTL_S), waiting=facing.waiting)
+        self.site.parked_px = self.site.last_px
+        return self._next_target(None)
 
     def _set_off(self, now_s: float) -> Journey:
         site, field, self._field = self.site, self._field, None
@@ -269,7 +322,8 @@ class Navigate(Mission):
         self.experience.set_off(site, self._pilot)
         if site.last_px:
             self.watch.scale.set_off(site.eye, site.last_px)
-        return Journey(site, self._pilot, self._targets.queue[0], now_s, field)
+        self._from_px = self._from_px or site.last_px
+        return Journey(site, self._pilot, self._targets.queue[0].place.point_px, now_s, field)
 
     def _give_up(self, gave_up: GaveUp) -> Progress:
         if isinstance(gave_up, Unreachable) and len(self._targets.queue) > 1:
@@ -297,9 +351,15 @@ class Navigate(Mission):
         return self._going_round.may_try_again(self.site, sighting, bearing_rad)
 
     def _next_target(self, failure: Failure | None) -> Progress:
-        progress = self._targets.end_first(failure)
-        self._drop_behaviours()
-        self._readying, self._going_round = Readying(), GoingRound()
+        stop = self._targets.queue[0]
+        following = None if failure else stop.next()
+        progress = self._targets.end_first(failure)._replace(
+            ended=None if following else (stop.verb, failure)
+        )
+        if following:  # behind any targets that were given meanwhile
+            self._targets.queue.append(following)
+        self._arrivals += failure is None
+        self._leave_target()
         if self._learns:
             self.experience.end_trip(self.site)
         return progress if self._targets.queue else self._targets.finish(progress)

@@ -1,32 +1,67 @@
 """The navigate mission's orders, beside those of every controller."""
 
-import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import msgspec
+from msgspec import Meta
 
 from trundle.controller.core.orders import Order
-from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.orders import (
+    Coordinate,
+    Degrees,
+    Dock,
+    Goto,
+    Name,
+    numbers_in,
+    place_in,
+    point_fields,
+)
 from trundle.hal.errors import BadInput
 
-Pixel = Annotated[float, msgspec.Meta(ge=-20_000, le=20_000)]
-Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{1,32}\Z")]  # of a node in a network
+Pixel = Coordinate
+Spot = Annotated[tuple[Pixel, ...], Meta(min_length=2, max_length=3)]  # X, Y and perhaps a heading
 
 
-class Goto(Order, frozen=True, tag="goto"):
+class Patrol(Order, frozen=True, tag="patrol"):
     trigger = "set_off"
 
-    point_px: tuple[Pixel, Pixel]
-    camera: Name | None = None  # whose picture the point is in, in a network
+    stops: Annotated[tuple[str | Spot, ...], Meta(min_length=2, max_length=32)]
+    laps: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None  # None: until it is stopped
 
     @classmethod
     def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
-        """From X,Y or CAMERA:X,Y."""
+        if len(words) < 2:
+            raise BadInput("A patrol takes two or more places or points, such as desk and 120,80.")
+        return {"stops": [numbers_in(word) or place_in(word) for word in words]}
+
+
+class PlaceOrder(Order, frozen=True):
+    name: str
+
+    @property
+    def saves(self) -> bool:
+        return True
+
+
+class SetPlace(PlaceOrder, frozen=True, tag="place"):
+    point: tuple[Pixel, Pixel] | None = None  # None: where the robot stands, and as it faces
+    heading_deg: Degrees | None = None
+
+    @classmethod
+    def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
+        if len(words) == 1:
+            return {"name": words[0]}
+        if len(words) == 2 and (numbers := numbers_in(words[1])):
+            return {"name": words[0]} | point_fields(numbers)
+        raise BadInput("place takes a name and perhaps X,Y or X,Y,DEG, such as place desk 120,80,90.")
+
+
+class ForgetPlace(PlaceOrder, frozen=True, tag="forget"):
+    @classmethod
+    def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
         if len(words) != 1:
-            raise BadInput("goto takes a point, such as goto 120,80.")
-        camera, _, point = words[0].rpartition(":")
-        return {"point_px": parse_point(point), "camera": camera or None}
+            raise BadInput("forget takes the name of a place, such as forget desk.")
+        return {"name": words[0]}
 
 
 class Survey(Order, frozen=True, tag="survey"):
@@ -59,14 +94,11 @@ class KeepOut(SiteOrder, frozen=True, tag="keep_out"):
         raise BadInput("Draw keep-outs on the dashboard, or write them in the config.")
 
 
-ORDERS = (Goto, Survey, Confirm, Commission, KeepOut, Dock)
+ORDERS = (Goto, Patrol, SetPlace, ForgetPlace, Survey, Confirm, Commission, KeepOut, Dock)
 
 
 def parse_point(text: str) -> tuple[float, float]:
-    try:
-        x_px, y_px = map(float, text.split(","))
-        if math.isfinite(x_px + y_px):
+    match numbers_in(text):
+        case (x_px, y_px):
             return x_px, y_px
-    except ValueError:
-        pass
     raise BadInput(f"{text!r} is not a point. Write X,Y in pixels of the picture, such as 120,80.")

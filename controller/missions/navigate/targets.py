@@ -7,7 +7,7 @@ from trundle.controller.command import NO_COMMAND
 from trundle.controller.core.mission import Progress
 from trundle.controller.core.orders import Refused
 from trundle.controller.failure import Code, Failure
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 
 MAX_TARGETS = 256
 Target = TypeVar("Target")

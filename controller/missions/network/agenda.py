@@ -34,11 +34,14 @@ class Agenda:
                     f"The survey found no way to {', '.join(sorted(left))}. "
                     "Views must overlap on free floor.",
                 )
-            self.surveying, self._surveyed = False, set()
+            self.end_survey()
         queue = self.targets.queue
         if queue and queue[0][0] not in roster.agents:
             raise GaveUp(Code.NETWORK, roster.why_absent(queue[0][0]))
         return queue[0] if queue else None
+
+    def end_survey(self) -> None:
+        self.surveying, self._surveyed = False, set()
 
     def surveyed(self, camera: str) -> None:
         self._surveyed.add(camera)

@@ -17,12 +17,14 @@ from trundle.controller.missions.navigate.mission import (
     ARRIVALS_TO_CONFIRM,
     UNCONFIRMED,
     Navigate,
-    NavigateStatus,
 )
+from trundle.controller.missions.navigate.orders import PlaceOrder
+from trundle.controller.missions.navigate.scene import NavigateStatus
 from trundle.controller.missions.network.assignment import Assignment
 from trundle.controller.missions.network.doors import DoorCosts, Doors
 from trundle.controller.missions.network.messages import (
     EVERYONE,
+    ONE_CAMERA_ONLY,
     REPEATS,
     ROBOT,
     Beacon,
@@ -160,6 +162,8 @@ class Agent(Mission):
             raise Refused(
                 f"Give {order.verb()} to the robot's node. A camera's node can only stop or pause it."
             )
+        if isinstance(order, PlaceOrder):
+            raise Refused(ONE_CAMERA_ONLY)
         self.navigate.check(order)
 
     def accept(self, order: Order) -> None:

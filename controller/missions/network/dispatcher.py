@@ -20,8 +20,9 @@ from trundle.controller.missions.navigate.orders import (
     ORDERS,
     Commission,
     Confirm,
-    Goto,
     KeepOut,
+    Patrol,
+    PlaceOrder,
     SiteOrder,
     Survey,
 )
@@ -30,6 +31,7 @@ from trundle.controller.missions.network.itinerary import Itinerary
 from trundle.controller.missions.network.leases import Leases
 from trundle.controller.missions.network.messages import (
     EVERYONE,
+    ONE_CAMERA_ONLY,
     REPEATS,
     Beacon,
     Halt,
@@ -43,7 +45,7 @@ from trundle.controller.missions.network.messages import (
     agent_address,
 )
 from trundle.controller.missions.network.roster import Roster
-from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.reflex.contact import Contact
 from trundle.controller.store.policy import Policy
 from trundle.hal.interfaces import STOP, Drive
@@ -143,6 +145,14 @@ class Dispatcher(Mission):
                 raise Refused(
                     "There is no target to drive to. Give one with goto CAMERA:X,Y, or send survey."
                 )
+            case (
+                Patrol()
+                | PlaceOrder()
+                | Goto(place=str())
+                | Goto(heading_deg=float() | int())
+                | Goto(metres=True)
+            ):
+                raise Refused(ONE_CAMERA_ONLY)
             case Goto(camera=None):
                 raise Refused("In a network, a target names its camera, such as hall:120,80.")
             case SiteOrder(camera=None):
@@ -155,8 +165,8 @@ class Dispatcher(Mission):
 
     def accept(self, order: Order) -> None:
         match order:
-            case Goto(camera=str(camera)):
-                self._agenda.targets.queue.append((camera, order.point_px))
+            case Goto(camera=str(camera)) if order.point:
+                self._agenda.targets.queue.append((camera, order.point))
             case Confirm() | Commission() | KeepOut() if order.camera:
                 told = msgspec.structs.replace(
                     order, source="the robot's node", camera=None, expires_s=math.inf
@@ -198,6 +208,15 @@ class Dispatcher(Mission):
         self._task = self._steer = self._itinerary = self._planning = None
         self._turns = {}
 
+    def drop(self, verb: str, older: int) -> None:
+        agenda, survey = self._agenda, verb == Survey.verb()
+        if older == 0 and survey != self._is_on_a_target:
+            self.interrupt()
+        if survey:
+            agenda.end_survey()
+        else:
+            del agenda.targets.queue[older]
+
     def abandon(self) -> None:
         self.interrupt()
         self._agenda, self._docking, self._touches = Agenda(), None, 0
@@ -217,7 +236,11 @@ class Dispatcher(Mission):
     def scene(self) -> dict[str, Any]:
         cameras = self._roster.scenes()
         for name, scene in cameras.items():
-            scene["targets_px"] = [point for camera, point in self._agenda.targets.queue if camera == name]
+            queue = enumerate(self._agenda.targets.queue, 1)
+            scene["targets"] = [
+                {"number": number, "point_px": it[1]} for number, it in queue if it[0] == name
+            ]
+            scene["targets_px"] = [it["point_px"] for it in scene["targets"]]
         return {"cameras": cameras}
 
     @property

@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Meta
 
 from trundle.controller.missions.navigate.experience import Gait
-from trundle.controller.missions.navigate.orders import Commission, Confirm, KeepOut, Name, Pixel
+from trundle.controller.missions.navigate.orders import Commission, Confirm, KeepOut, Pixel
+from trundle.controller.missions.orders import Name
 from trundle.controller.store.policy import MAX_POLICY_BYTES
 from trundle.hal.network import MAX_MESSAGE_BYTES
 
@@ -18,6 +19,7 @@ MAX_AGENTS = 256
 REPEATS = 10  # of a Halt or a Tell, since any one may be lost
 MAX_DOORS = 32  # of one agent
 MAX_SMALL_BYTES = 32 * 1024  # of any message but a PolicyCopy
+ONE_CAMERA_ONLY = "Places, patrols, headings and metres need a single camera. In a network, give CAMERA:X,Y."
 
 Number = Annotated[int, Meta(ge=0, le=2**53)]
 Real = Annotated[float, Meta(ge=-1e12, le=1e12)]

@@ -1,19 +1,42 @@
-"""What a picture of a clean needs."""
+"""What a picture of a home and its last clean needs."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from trundle.controller.geometry import wrap
 from trundle.controller.missions.sweep.clean import Clean
 from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.world.floor_grid import CELL_M, SWEPT, Layer
+from trundle.controller.world.home import Home
 
 MARGIN_CELLS = 6
+SAME_DOCK_M, SAME_DOCK_RAD = 0.3, 0.2
 
 
 def sweep_scene(sweeper: Sweeper, clean: Clean | None, memory: Memory) -> dict[str, Any]:
-    return {"floor": _floor(sweeper, clean)}
+    """A home is never changed, only replaced, so it needs no copy."""
+    lasting = {
+        "home": memory.home,
+        "zones": (memory.fixed_zones, memory.drawn_zones),
+        "stuck": [it[:2] for it in memory.stuck],
+        "begun": clean is not None,
+        "aligned": bool(clean and memory.home and _is_aligned(clean, memory.home)),
+        "dock": clean and clean.chart.dock,
+        "rooms": clean.rooms if clean else (),
+    }
+    return {"floor": _floor(sweeper, clean) | lasting}
+
+
+def _is_aligned(clean: Clean, home: Home) -> bool:
+    """A first clean may begin anywhere, and its map is then moved to the dock's frame."""
+    dock = clean.chart.dock or home.dock
+    near = (
+        math.dist(dock[:2], home.dock[:2]) < SAME_DOCK_M and abs(wrap(dock[2] - home.dock[2])) < SAME_DOCK_RAD
+    )
+    return near and not clean.chart.adrift
 
 
 def _floor(sweeper: Sweeper, clean: Clean | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -47,6 +47,7 @@ class Mounting:
     keep_outs: Sequence[Polygon] = ()
     body_radius_m: float = 0.15
     limits: Limits = Limits()  # noqa: RUF009 - frozen
+    places: Mapping[str, tuple[float, ...]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, view: View) -> "Mounting":

@@ -1,29 +1,17 @@
-// Talking to the server, and telling the user what came of it.
-
-import { $ } from "./dom.js";
+// Talking to the server.
 
 const PATIENCE_MS = 3000;
-const ORDER_PATIENCE_MS = 4000; // an answer may wait for the robot to come to rest
-const MESSAGE_MS = 8000;
-const NO_ANSWER = "The dashboard does not answer. Check its network. If the robot must stop, cut its power.";
-const DONE = {
-  start: "Started.",
-  pause: "Paused.",
-  stop: "Stopped. The robot's own readings confirm it.",
-  dock: "Going to the dock.",
-  reset: "Reset.",
-  goto: "Target taken.",
-  keep_out: "Keep-outs saved.",
-  confirm: "Keep-outs confirmed.",
-  commission: "The camera will be learned again on the next trip.",
-  survey: "Surveying.",
-};
+const RETRY_MS = 2500; // while the server still takes the order as fresh
+const SAME_REQUEST_MS = 10000;
+const HIDDEN_EVERY_MS = 1000;
+const NO_ANSWER = "The robot's computer does not answer. Check its network. If the robot must stop, cut its power.";
 
-let seenS = 0; // the server's clock at its last answer, by which it knows an order that was held up
-let turn = 0;
-let fading;
+export let seenS = 0; // the server's clock at its last answer, by which it knows an order that was held up
+let unanswered = null;
 
+export const hasToken = () => localStorage.getItem("token") !== null;
 export const useToken = (token) => localStorage.setItem("token", token);
+const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 // The token comes in the address's fragment, which is never sent. It leaves the address bar at once.
 function takeToken() {
@@ -35,8 +23,8 @@ function takeToken() {
 takeToken();
 addEventListener("hashchange", takeToken);
 
-export async function call(path, { method = "GET", body, as = "json", patienceMs = PATIENCE_MS } = {}) {
-  const headers = { Authorization: `Bearer ${encodeURIComponent(localStorage.getItem("token"))}` };
+export async function call(path, { method = "GET", body, as = "json", patienceMs = PATIENCE_MS, key = "" } = {}) {
+  const headers = { Authorization: `Bearer ${encodeURIComponent(localStorage.getItem("token"))}`, "Idempotency-Key": key };
   let response, answer;
   try {
     response = await fetch(`api/${path}`, { method, body, headers, signal: AbortSignal.timeout(patienceMs) });
@@ -44,45 +32,35 @@ export async function call(path, { method = "GET", body, as = "json", patienceMs
   } catch {
     throw new Error(NO_ANSWER);
   }
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  if (!response.ok) throw Object.assign(new Error(answer.says ?? answer.error), { status: response.status });
   seenS = answer.now_s ?? seenS;
   return answer;
 }
 
-// Shows how some work went: `work` returns the words for its success. Only the newest work has the say,
-// unless a failure comes with an `alarm`.
-export async function attempt(meanwhile, work, alarm = "") {
-  let mine = ++turn;
-  const say = (text, kind) => {
-    if (mine !== turn) return;
-    clearTimeout(fading);
-    Object.assign($("#message"), { textContent: text, className: kind });
-    if (kind === "good") fading = setTimeout(() => say("", ""), MESSAGE_MS);
-  };
-  say(meanwhile, "");
-  try {
-    say(await work(), "good");
-    return true;
-  } catch (error) {
-    if (alarm) mine = ++turn;
-    say(alarm + error.message, "bad");
-    return false;
+// For a request that changes something. Until it is answered, the same request goes under the same key,
+// whether this sends it again or the user does, and the server acts on a key once.
+export async function callOnce(what, path, options) {
+  const beganMs = performance.now();
+  const again = unanswered?.what === what && beganMs - unanswered.beganMs < SAME_REQUEST_MS;
+  const mine = (unanswered = again ? unanswered : { what, beganMs, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+  const settle = () => unanswered === mine && (unanswered = null);
+  for (;;) {
+    try {
+      const answer = await call(path, { ...options, key: mine.key });
+      settle();
+      return answer;
+    } catch (error) {
+      if (error.status) settle();
+      if (error.status || performance.now() - beganMs > RETRY_MS) throw error;
+      await sleep(400);
+    }
   }
 }
 
-// A node of a network can vouch only for itself.
-const outcome = (verb, { camera }) => (camera && verb !== "goto" ? `Sent to ${camera}.` : DONE[verb]);
-
-export function order(verb, details = {}) {
-  const body = JSON.stringify({ verb, ...details, seen_s: seenS });
-  const send = () => call("orders", { method: "POST", body, patienceMs: ORDER_PATIENCE_MS }).then(() => outcome(verb, details));
-  return verb === "stop" ? attempt("Stopping…", send, "STOP IS NOT CONFIRMED. ") : attempt("Sending…", send);
-}
-
 // One request at a time, so that a slow network never queues them up in front of a stop.
-export async function poll(everyMs, work) {
+export async function poll(everyMs, work, { whileHidden = false } = {}) {
   for (;;) {
-    if (!document.hidden) await work().catch(console.debug);
-    await new Promise((wake) => setTimeout(wake, everyMs));
+    if (whileHidden || !document.hidden) await work().catch(console.debug);
+    await sleep(document.hidden ? HIDDEN_EVERY_MS : everyMs);
   }
 }

@@ -1,148 +1,71 @@
-// One camera's view: the robot, its path and targets, click-to-go, and drawing keep-outs.
+// Draws one camera's view, in its own pixels, as a tile of the map.
 
-import { order } from "./api.js";
-import { $, fromTemplate, html, onSecondPress, robotMark, set, svg, write } from "./dom.js";
+import { paint, set, svg } from "./dom.js";
+import { label, pinMark, robotMark, tappable, zoneMarks } from "./marks.js";
 
 const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0Z`;
-const middle = (polygon, axis) => polygon.reduce((sum, corner) => sum + corner[axis], 0) / polygon.length;
+const rectangle = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}Z`;
 
-export class CameraView {
-  element = fromTemplate("#camera");
-  #name;
-  #scene;
-  #shown; // the scene as text
-  #draft = null; // the corners so far, while a keep-out is being drawn
+// The part of the picture that is used.
+export function usedBox({ width_px, height_px, centre_x_px: x, centre_y_px: y, outer_px }) {
+  const [left, top] = [Math.max(0, x - outer_px), Math.max(0, y - outer_px)];
+  return [left, top, Math.min(width_px, x + outer_px) - left, Math.min(height_px, y + outer_px) - top];
+}
 
-  constructor(name) {
-    this.#name = name;
-    Object.assign(this.#part("h2"), { textContent: name, hidden: !name });
-    const actions = {
-      ".view": (event) => this.#clicked(event),
-      ".draw": () => (this.#draft = []),
-      ".undo": () => this.#draft.pop(),
-      ".cancel": () => (this.#draft = null),
-      ".save": () => this.#save(),
-      ".confirm": () => this.#order("confirm"),
-    };
-    for (const [selector, act] of Object.entries(actions)) {
-      this.#part(selector).onclick = async (event) => {
-        await act(event);
-        this.#show();
-      };
-    }
-    new ResizeObserver(() => this.#show()).observe(this.#part(".view"));
-    onSecondPress(this.#part(".commission"), () => this.#order("commission"));
-    this.#part("form").onsubmit = (event) => {
-      event.preventDefault();
-      this.#order("goto", { point_px: this.#part("input").value.split(",").map(Number) });
-    };
-  }
+export class CameraDrawing {
+  #layers = Object.fromEntries(["frame", "learned", "zones", "path", "pins", "robot"].map((it) => [it, svg("g")]));
+  #floor = svg("path", { class: "seen" });
+  #picture = svg("image", { preserveAspectRatio: "none" });
+  element = svg("g", { class: "camera" }, this.#floor, this.#picture, ...Object.values(this.#layers));
 
   showPicture(blob) {
-    const picture = this.#part(".picture");
+    const before = this.#picture.getAttribute("href");
     this.element.classList.add("filmed");
-    const before = picture.getAttribute("href");
-    picture.onload = () => URL.revokeObjectURL(before);
-    set(picture, { href: URL.createObjectURL(blob) });
+    this.#picture.onload = () => URL.revokeObjectURL(before);
+    set(this.#picture, { href: URL.createObjectURL(blob) });
   }
 
-  // Drawing makes the browser lay the page out, and in a network most views stand still.
-  update(scene) {
-    const shown = JSON.stringify(scene);
-    if (shown === this.#shown) return;
-    [this.#scene, this.#shown] = [scene, shown];
-    this.#show();
+  // `chosen` is what the user has picked or begun in this view.
+  show(name, scene, chosen, dot) {
+    const { view, sighting, slow_floor, barriers, blind_spots, places = [], targets = [], patrol_px = [] } = scene;
+    const layers = this.#layers;
+    paint(layers.frame, [view, name, dot], () => this.#frame(view, name, dot));
+    paint(layers.learned, [slow_floor, barriers, blind_spots], () => [
+      svg("path", { class: "slow", d: slow_floor.map(rectangle).join("") }),
+      svg("g", { class: "barriers" }, ...barriers.map(([cx, cy, r]) => svg("circle", { cx, cy, r }))),
+      ...blind_spots.map(([cx, cy, r]) => svg("circle", { class: "blind", cx, cy, r })),
+    ]);
+    const zones = { fixed: scene.config_keep_outs, drawn: scene.drawn_keep_outs, chosen: chosen.zone, draft: chosen.draft ?? [], dot };
+    paint(layers.zones, zones, () => zoneMarks(zones, "Keep-out"));
+    paint(layers.path, [scene.path_px, patrol_px], () => [
+      svg("polyline", { class: "path", points: scene.path_px.join(" ") }),
+      svg("polygon", { class: "patrol inert", points: patrol_px.join(" ") }),
+    ]);
+    paint(layers.pins, [places, targets, chosen, dot], () => pins(places, targets, chosen, dot));
+    paint(layers.robot, [sighting, dot], () => (sighting ? [robotMark([sighting.x_px, sighting.y_px], sighting.heading_rad, 12 * dot)] : []));
   }
 
-  #show() {
-    const scene = this.#scene;
-    this.#showControls();
-    if (!scene.view) return;
-    const { width_px: width, height_px: height, centre_x_px: x, centre_y_px: y, inner_px, outer_px } = scene.view;
-    const [left, top] = [Math.max(0, x - outer_px), Math.max(0, y - outer_px)];
-    const box = [left, top, Math.min(width, x + outer_px) - left, Math.min(height, y + outer_px) - top];
-    const view = set(this.#part(".view"), { viewBox: box.join(" ") });
-    set(this.#part(".picture"), { width, height });
-    const far = 20 * (width + height);
-    const picture = `M0 0H${width}V${height}H0Z`;
-    const seen = outer_px < Math.hypot(width, height) / 2 - 1 ? circle(x, y, outer_px) : picture;
-    set(this.#part(".unseen"), { d: circle(x, y, far) + seen + circle(x, y, inner_px) });
-    set(this.#part(".path"), { points: scene.path_px.join(" ") });
-    const dot = 1 / (view.getScreenCTM()?.a || 1); // one pixel of the screen
-    this.#part(".zones").replaceChildren(...this.#zones(dot));
-    this.#part(".marks").replaceChildren(...this.#marks(dot));
+  #frame(view, name, dot) {
+    const { width_px: width, height_px: height, centre_x_px: x, centre_y_px: y, inner_px, outer_px } = view;
+    const box = usedBox(view);
+    const whole = outer_px >= Math.hypot(width, height) / 2 - 1;
+    const ring = whole ? "" : rectangle([x - outer_px, y - outer_px, 2 * outer_px, 2 * outer_px]) + circle(x, y, outer_px);
+    set(this.#floor, { d: rectangle([box[0] + 1, box[1] + 1, box[2] - 2, box[3] - 2]) });
+    set(this.#picture, { width, height });
+    return [svg("path", { class: "unseen", d: ring + circle(x, y, inner_px) }), label([box[0] + box[2] / 2, box[1] + 12 * dot], dot, name)];
   }
+}
 
-  #part(selector) {
-    return $(selector, this.element);
-  }
-
-  #order(verb, details = {}) {
-    return order(verb, { ...details, camera: this.#name });
-  }
-
-  #clicked(event) {
-    if (!this.#scene.view) return;
-    const toPicture = this.#part(".view").getScreenCTM().inverse();
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(toPicture);
-    const point = [Math.round(x), Math.round(y)];
-    if (this.#draft) this.#draft.push(point);
-    else this.#order("goto", { point_px: point });
-  }
-
-  async #save() {
-    const polygons_px = [...this.#scene.drawn_keep_outs, this.#draft];
-    if (await this.#order("keep_out", { polygons_px })) this.#draft = null;
-  }
-
-  #remove(index) {
-    this.#order("keep_out", { polygons_px: this.#scene.drawn_keep_outs.filter((_, at) => at !== index) });
-  }
-
-  #showControls() {
-    const [scene, draft] = [this.#scene, this.#draft];
-    this.#part(".usual").hidden = draft !== null;
-    this.#part(".drawing").hidden = draft === null;
-    this.#part(".save").disabled = !(draft?.length >= 3);
-    this.#part(".confirm").hidden = !scene.needs_confirming;
-    write(this.#part(".hint"), this.#hint());
-    const removers = this.#part(".removers");
-    if (removers.childElementCount === scene.drawn_keep_outs.length) return;
-    const remover = (_, at) => onSecondPress(html("button", {}, `Remove ${at + 1}`), () => this.#remove(at));
-    removers.replaceChildren(...scene.drawn_keep_outs.map(remover));
-  }
-
-  #hint() {
-    if (!this.#scene.view) return "Waiting for the camera.";
-    if (this.#scene.silent) return "The camera is silent. This is the last that it showed.";
-    if (this.#draft) return "Click each corner of the area to stay out of.";
-    if (this.#scene.needs_confirming) return "The camera has moved. Do the keep-outs still fit the room?";
-    if (this.#scene.orders_elsewhere) return "Give targets on the dashboard of the robot's node.";
-    return this.#scene.sighting ? "Click where the robot should go." : "This camera does not see the robot.";
-  }
-
-  #zones(dot) {
-    const scene = this.#scene;
-    return [
-      ...scene.slow_floor.map(([x, y, width, height]) => svg("rect", { class: "slow", x, y, width, height })),
-      ...scene.barriers.map(([cx, cy, r]) => svg("circle", { class: "barrier", cx, cy, r })),
-      ...scene.blind_spots.map(([cx, cy, r]) => svg("circle", { class: "blind", cx, cy, r })),
-      ...scene.config_keep_outs.map((it) => svg("polygon", { class: "keep-out fixed", points: it.join(" ") })),
-      ...scene.drawn_keep_outs.flatMap((it, at) => [
-        svg("polygon", { class: "keep-out", points: it.join(" ") }),
-        svg("text", { x: middle(it, 0), y: middle(it, 1), "font-size": 15 * dot }, at + 1),
-      ]),
-    ];
-  }
-
-  #marks(dot) {
-    const { sighting, targets_px: targets = [] } = this.#scene;
-    const draft = this.#draft ?? [];
-    return [
-      ...targets.map(([cx, cy]) => svg("circle", { class: "target", cx, cy, r: 9 * dot })),
-      svg("polygon", { class: "draft", points: draft.join(" ") }),
-      ...draft.map(([cx, cy]) => svg("circle", { class: "corner", cx, cy, r: 4 * dot })),
-      ...(sighting ? [robotMark(sighting.x_px, sighting.y_px, sighting.heading_rad, 12 * dot)] : []),
-    ];
-  }
+function pins(places, targets, chosen, dot) {
+  const turn = (name) => (chosen.places.length > 1 && chosen.places.indexOf(name) + 1) || "";
+  return [
+    ...places.flatMap(({ name, point_px: [x, y], heading_deg }) => [
+      pinMark(tappable("place", chosen.places.includes(name), name, { place: name }), [x, y], heading_deg, dot, turn(name)),
+      label([x, y + (heading_deg > 20 && heading_deg < 160 ? -24 : 24) * dot], dot, name),
+    ]),
+    ...targets.map(({ number, work, point_px, heading_deg }) =>
+      pinMark(tappable("target", work === chosen.work, `Target ${number}`, { work }), point_px, heading_deg, dot, number),
+    ),
+    ...(chosen.spot?.point ? [pinMark({ class: "place chosen inert" }, chosen.spot.point, chosen.spot.heading_deg, dot, "")] : []),
+  ];
 }

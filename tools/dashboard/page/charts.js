@@ -12,11 +12,10 @@ function chart(caption, height, parts) {
   return [html("figcaption", {}, caption), svg("svg", attributes, ...parts)];
 }
 
-// Each series is {name, colour, points: [[x, y], ...]}.
-export function curveChart(caption, unit, series) {
+// The points are [[x, y], ...].
+export function curveChart(caption, unit, points) {
   const [left, right, top, bottom] = [40, WIDTH - 6, 8, 100];
-  const all = series.flatMap((it) => it.points);
-  const [xs, ys] = [0, 1].map((axis) => all.map((point) => point[axis]));
+  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
   const [first, last] = [Math.min(...xs), Math.max(...xs)];
   const step = 10 ** Math.floor(Math.log10(Math.max(...ys.map(Math.abs)) || 1));
   const low = step * Math.floor(Math.min(0, ...ys) / step);
@@ -27,15 +26,11 @@ export function curveChart(caption, unit, series) {
     svg("line", { x1: left, x2: right, y1: up(y), y2: up(y) }),
     label(left - 5, up(y) + 4, "end", brief(y)),
   ]);
-  const lines = series.flatMap(({ colour, points }) => {
-    const placed = points.map(([x, y]) => [across(x), up(y)]);
-    const dots = all.length > 60 ? [] : placed.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5, fill: colour }));
-    return [svg("polyline", { points: placed.join(" "), stroke: colour }), ...dots];
-  });
+  const placed = points.map(([x, y]) => [across(x), up(y)]);
+  const dots = placed.length > 60 ? [] : placed.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5 }));
   const ends = [label(left, 116, "start", first.toLocaleString("en")), label(right, 116, "end", last.toLocaleString("en"))];
-  const parts = [...grid, ...lines, ...ends, label((left + right) / 2, 116, "middle", unit)];
-  const key = series.length > 1 ? [legend(series.map((it) => [it.name, it.colour]))] : [];
-  return [...chart(caption, 120, parts), ...key];
+  const line = svg("polyline", { points: placed.join(" ") });
+  return chart(caption, 120, [...grid, line, ...dots, ...ends, label((left + right) / 2, 116, "middle", unit)]);
 }
 
 export function policyChart({ caption, cells, key, across, down }) {

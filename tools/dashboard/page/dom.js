@@ -22,16 +22,12 @@ export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
-
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 // Rows of [name, text, class]. A row without text is left out.
 export function listFacts(list, rows) {
   const shown = rows.filter(([, text]) => text);
-  list.replaceChildren(
-    ...shown.flatMap(([name, text, kind = ""]) => [html("dt", {}, name), html("dd", { class: kind }, text)]),
-  );
+  paint(list, shown, () => shown.flatMap(([name, text, kind = ""]) => [html("dt", {}, name), html("dd", { class: kind }, text)]));
 }
 
 export function legendItems(key) {
@@ -42,24 +38,22 @@ export function legendItems(key) {
   });
 }
 
-// For what is hard to undo. A dialog would stand between the user and the stop button.
-export function onSecondPress(button, act) {
-  const words = button.textContent;
-  const relax = () => Object.assign(button, { textContent: words }).classList.remove("urgent");
-  button.onclick = () => {
-    if (button.classList.contains("urgent")) {
-      relax();
-      act();
-      return;
-    }
-    Object.assign(button, { textContent: `${words}?` }).classList.add("urgent");
-    setTimeout(relax, 4000);
-  };
-  return button;
+const painted = new WeakMap();
+
+// Draws anew only when the data has changed, which keeps the focus, and spares the browser a layout.
+export function paint(element, data, draw) {
+  const text = JSON.stringify(data);
+  if (painted.get(element) === text) return;
+  painted.set(element, text);
+  element.replaceChildren(...draw(data));
 }
 
-export function robotMark(x, y, headingRad, radius) {
-  const transform = `translate(${x} ${y}) rotate(${(headingRad * 180) / Math.PI}) scale(${radius})`;
-  const arrow = svg("path", { d: "M.7 0L-.5 .5L-.25 0L-.5 -.5Z" });
-  return svg("g", { class: "robot", transform }, svg("circle", { r: 1 }), arrow);
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+export function when(time) {
+  const date = new Date(time);
+  const clock = date.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" });
+  if (date.toDateString() === new Date().toDateString()) return `today ${clock}`;
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return `${date.toLocaleDateString([], { day: "numeric", month: "short", year })} ${clock}`;
 }

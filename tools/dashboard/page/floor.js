@@ -1,41 +1,65 @@
-// The sweep job's own map. Its unit is the centimetre, and its y is turned over to point down the screen.
+// Draws a sweeper's map. Its unit is the centimetre, and its y is turned over to point down the screen.
 
-import { $, fromTemplate, legendItems, robotMark, set, svg } from "./dom.js";
+import { paint, set, svg } from "./dom.js";
+import { label, placed, robotMark, tappable, zoneMarks } from "./marks.js";
 
 const LEAST_SIDE_CM = 300;
-const onScreen = ([xM, yM]) => [Math.round(100 * xM), Math.round(-100 * yM)];
+const HUES = [212, 35, 268, 350, 58, 190]; // none is the green of swept floor
+const onScreen = ([xM, yM]) => [Math.round(1000 * xM) / 10, Math.round(-1000 * yM) / 10];
 
-export class FloorView {
-  element = fromTemplate("#floor");
+export class FloorDrawing {
+  #layers = Object.fromEntries(["rooms", "clean", "outlines", "walls", "zones", "marks", "names"].map((it) => [it, svg("g")]));
+  element = svg("g", { class: "floor" }, ...Object.values(this.#layers));
+  #picture = svg("image", { class: "swept inert", preserveAspectRatio: "none" });
+  #path = svg("polyline", { class: "path" });
+  #map = { rooms: [] };
 
-  showRobot({ pose, radius_m }) {
-    $(".marks", this.element).replaceChildren(robotMark(...onScreen(pose), -pose[2], 100 * radius_m));
+  constructor() {
+    this.#layers.clean.append(this.#picture, this.#path);
   }
 
-  showMap({ corner_m, size_m, png, key, path_m }) {
-    const [width, height] = size_m.map((side) => 100 * side);
-    const [x, bottom] = onScreen(corner_m);
-    const path = path_m.map(onScreen);
-    set($(".picture", this.element), { x, y: bottom - height, width, height, href: `data:image/png;base64,${png}` });
-    set($(".path", this.element), { points: path.join(" ") });
-    $(".legend", this.element).replaceChildren(...legendItems([...key, ["path", "#1f4e79"]]));
-    this.#frame([[x, bottom], [x + width, bottom - height], ...path]);
+  // Returns the box that holds it.
+  showMap(map) {
+    this.#map = map;
+    const [[x, bottom], [width, height]] = [onScreen(map.corner_m), map.size_m.map((side) => 100 * side)];
+    set(this.#picture, { x, y: bottom - height, width, height, href: `data:image/png;base64,${map.png}` });
+    set(this.#path, { points: map.path_m.map(onScreen).join(" ") });
+    paint(this.#layers.walls, map.walls_m, (walls) => [svg("path", { class: "walls inert", d: walls.map((it) => `M${onScreen(it)}h0`).join("") })]);
+    const [west, south, wide, high] = map.box_m.map((it) => 100 * it);
+    const [across, up] = [wide, high].map((side) => Math.max(side, LEAST_SIDE_CM));
+    return [west + (wide - across) / 2, -south - (high + up) / 2, across, up];
   }
 
-  // In steps of half a metre, so that the picture does not creep as the map grows.
-  #frame(points) {
-    const [[left, width], [top, height]] = [0, 1].map((axis) => {
-      const low = 50 * Math.floor(points.reduce((least, it) => Math.min(least, it[axis]), Infinity) / 50);
-      const high = 50 * Math.ceil(points.reduce((most, it) => Math.max(most, it[axis]), -Infinity) / 50);
-      const side = Math.max(high - low, LEAST_SIDE_CM);
-      return [(low + high - side) / 2, side];
-    });
-    const view = set($(".view", this.element), { viewBox: [left, top, width, height].join(" ") });
-    const dot = 1 / (view.getScreenCTM()?.a || 1);
-    const [x, y] = [left + 12 * dot, top + height - 12 * dot];
-    $(".ruler", this.element).replaceChildren(
-      svg("path", { d: `M${x} ${y - 5 * dot}V${y}h100v${-5 * dot}` }),
-      svg("text", { x: x + 50, y: y - 13 * dot, "font-size": 13 * dot }, "1 m"),
+  show(floor, chosenRooms, editor, dot) {
+    const { rooms, cell_m } = this.#map;
+    const transform = `scale(${100 * cell_m} ${-100 * cell_m})`;
+    const chosen = (room) => chosenRooms.includes(room.name);
+    paint(this.#layers.rooms, [rooms, chosenRooms], () =>
+      rooms.map((room) => {
+        const group = svg("g", tappable("room", chosen(room), room.name, { room: room.name }), svg("path", { class: "area", d: room.area, transform }));
+        group.style.setProperty("--hue", HUES[room.number % HUES.length]);
+        return group;
+      }),
     );
+    paint(this.#layers.outlines, [rooms, chosenRooms], () =>
+      [...rooms]
+        .sort((one, other) => chosen(one) - chosen(other))
+        .map((room) => svg("path", { class: `outline inert ${chosen(room) ? "chosen" : ""}`, d: room.outline, transform })),
+    );
+    const names = rooms.map((room) => [onScreen(room.middle_m), `${chosen(room) ? "✓ " : ""}${room.name}`]);
+    paint(this.#layers.names, [names, dot], () => names.map(([point, name]) => label(point, dot, name)));
+    const zones = { fixed: floor.config_zones, drawn: floor.drawn_zones, chosen: editor.chosen, draft: editor.draft ?? [], dot };
+    paint(this.#layers.zones, zones, () => zoneMarks(zones, editor.noun, onScreen));
+    paint(this.#layers.marks, [floor, dot], () => marks(floor, Math.max(100 * floor.radius_m, 8 * dot)));
   }
+}
+
+function marks({ pose, dock, stuck_m }, radius) {
+  const stuck = stuck_m.map((it) => svg("circle", { r: 1, transform: placed(onScreen(it), radius) }));
+  const cradle = "M0 -1.35H1.1Q1.55 -1.35 1.55 -.9V.9Q1.55 1.35 1.1 1.35H0V1.05A1.05 1.05 0 0 0 0 -1.05Z";
+  return [
+    svg("g", { class: "barriers inert" }, ...stuck),
+    dock && svg("path", { class: "dock", d: cradle, transform: placed(onScreen(dock), radius, (-dock[2] * 180) / Math.PI) }),
+    pose && robotMark(onScreen(pose), -pose[2], radius),
+  ].filter(Boolean);
 }

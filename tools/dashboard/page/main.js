@@ -1,114 +1,141 @@
 // Puts the page together, and keeps it up to date.
 
-import { call, order, poll, useToken } from "./api.js";
-import { CameraView } from "./camera.js";
-import { $, listFacts, percent, write } from "./dom.js";
-import { FloorView } from "./floor.js";
-import { allowChanges, refreshPolicy } from "./policy.js";
+import { call, hasToken, poll, useToken } from "./api.js";
+import { showButtons } from "./buttons.js";
+import { isBusy, workButtons } from "./controls.js";
+import { $, count, legendItems, percent, write } from "./dom.js";
+import { showFacts } from "./facts.js";
+import { lastResult, refreshHistory } from "./history.js";
+import { failedTrial, refreshLearning, showPolicyButtons } from "./learning.js";
+import { NavigateView } from "./navigate.js";
+import { order, reviewMessage, stop } from "./orders.js";
+import { SweepView } from "./sweep.js";
+import { Viewport } from "./viewport.js";
 
-const BUSY = ["running", "paused", "docking", "charging"];
-const LOW_BATTERY = 0.15;
-const buttons = [...document.querySelectorAll("[data-verb]")];
-const cameras = new Map();
-let floor = null;
-let latest = null; // null while there is no contact
+const ASK_FOR_TOKEN = "Open the address that the controller printed when it started, or paste its token here.";
+const viewport = new Viewport();
+let view = null;
+let latest = null;
+let silence = null; // the error, while there is no contact
 
-$("#stop").onclick = () => order("stop");
-addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && order("stop"));
-for (const button of buttons) button.onclick = () => order(button.dataset.verb);
+const hasEnded = () => latest?.status.state === "shut_down";
+const isLive = () => latest && !silence && !hasEnded();
+
+function tell(element, text, kind = "") {
+  write(element, text ?? "");
+  element.className = kind;
+}
+
+function showHead(doing, kind, [detail, detailKind] = [], [trouble, troubleKind] = []) {
+  tell($("#doing"), doing, kind);
+  tell($("#detail"), detail, detailKind);
+  tell($("#trouble"), trouble, troubleKind);
+  document.title = `${kind === "bad" ? "⚠ " : ""}${doing} · ${latest?.name ?? "Trundle"}`;
+}
+
+function progressInWords({ progress, swept_m2, activity, open_verbs, in_control }) {
+  const targets = open_verbs.filter((it) => it === "goto").length;
+  const cleaning = swept_m2 !== undefined && open_verbs.includes("start");
+  const parts = [
+    progress != null && (cleaning || activity === "driving") && `${percent(progress)} ${cleaning ? "done" : "of the way"}`,
+    cleaning && `${swept_m2.toFixed(1)} m² swept`,
+    targets && `${count(targets, "target")} to go`,
+    in_control && `steered by ${in_control}`,
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function showStatus({ status, says, name }) {
+  const busy = isBusy(status);
+  const result = lastResult(busy);
+  const detail = busy ? [progressInWords(status)] : (result ?? [name]);
+  const notice = says.trouble ? [says.trouble, "bad"] : [says.waiting ?? failedTrial(), "warn"];
+  showHead(says.doing, says.trouble ? "bad" : "", detail, notice);
+  Object.assign($("#progress"), { hidden: !detail[0].includes("%") || !busy, value: status.progress ?? 0 });
+  $("#battery").hidden = status.battery === null || hasEnded();
+  $("#battery meter").value = status.battery ?? 0;
+  write($("#battery span"), percent(status.battery ?? 0));
+}
+
+function showSilence() {
+  const locked = silence.status === 401;
+  if (hasEnded() && !locked) return showStatus(latest);
+  write($("#login-words"), `${hasToken() ? "That token is wrong, or is from an earlier run. " : ""}${ASK_FOR_TOKEN}`);
+  if (locked) showHead(hasToken() ? "Wrong token" : "Locked", "warn");
+  else showHead("No contact", "bad", [latest && `Last heard: ${latest.says.doing.toLowerCase()}`], [silence.message, "bad"]);
+  $("#battery").hidden = $("#progress").hidden = true;
+}
+
+function showPrompt({ hint, buttons, names = false }) {
+  const field = $("#name");
+  write($("#hint"), hint);
+  showButtons($("#buttons"), buttons);
+  if (field.hidden !== names) return;
+  Object.assign(field, { hidden: !names, value: "", placeholder: "Name" });
+  if (names && view instanceof SweepView) field.focus();
+}
+
+function show() {
+  document.body.classList.toggle("stale", !isLive());
+  $("#login").hidden = silence?.status !== 401;
+  if (silence) showSilence();
+  else if (latest) showStatus(latest);
+  if (!latest) return;
+  view?.show(latest);
+  showFacts(latest);
+  const absent = !isLive() && (hasEnded() ? "The controller has ended. This page goes on when it is started again." : "The page has no contact with the robot.");
+  const start = { label: "Start", urgent: true, run: () => order("start") };
+  const prompt = view?.prompt() ?? { hint: "", buttons: workButtons(latest.status, start) };
+  showPrompt(absent ? { ...prompt, hint: absent, buttons: prompt.buttons.map((it) => it && { ...it, why: absent }) } : prompt);
+  showPolicyButtons(absent || (isBusy(latest.status) && "The policy changes only at rest. Press STOP first."), latest.name);
+  $("[data-panel=learning]").hidden = !latest.has_table;
+}
+
+function chooseView({ floor, status }) {
+  const View = floor ? SweepView : status.job === "navigate" && NavigateView;
+  if (!View || view instanceof View) return;
+  view = new View(viewport);
+  $("#key").replaceChildren(...legendItems(view.key));
+}
+
+async function refreshStatus() {
+  try {
+    [latest, silence] = [await call("status?page"), null];
+    chooseView(latest);
+  } catch (error) {
+    silence = error;
+  }
+  reviewMessage(silence ? null : latest);
+  show();
+}
+
+function openPanel(chosen) {
+  for (const tab of document.querySelectorAll("[data-panel]")) {
+    tab.ariaPressed = tab === chosen;
+    $(`#${tab.dataset.panel}`).hidden = tab !== chosen;
+  }
+}
+
+$("#stop").onclick = stop;
+addEventListener("keydown", (event) => event.key === "Escape" && !event.repeat && stop());
+addEventListener("changed", () => requestAnimationFrame(show));
+viewport.onTap = (pointer, mark) => isLive() && view?.tap(pointer, mark);
+$("#actions").onsubmit = (event) => event.preventDefault();
+$("#name").oninput = show;
+$("#sheet nav").onclick = ({ target }) => target.dataset.panel && openPanel(target);
+$("#more").onclick = ({ target }) => {
+  const open = target.ariaExpanded !== "true";
+  Object.assign(target, { ariaExpanded: open, textContent: open ? "Map" : "More" });
+};
 $("#login").onsubmit = (event) => {
   event.preventDefault();
   useToken($("#token").value.trim().split("#token=").pop());
   $("#token").value = "";
 };
 
-function showState(state, trouble) {
-  write($("#state"), state);
-  $("#state").className = state;
-  write($("#trouble"), trouble ?? "");
-  document.title = `${state} · ${$("#name").textContent}`;
-}
-
-function showControls({ state, job, docked, agents }) {
-  const allowed = {
-    start: state === "paused" || (state === "idle" && job === "sweep"),
-    pause: state === "running",
-    dock: ["idle", "running", "paused"].includes(state),
-    survey: state === "idle",
-    reset: state === "fault",
-  };
-  for (const button of buttons) button.disabled = !allowed[button.dataset.verb];
-  write($("[data-verb=start]"), state === "paused" || job !== "sweep" ? "Resume" : "Start");
-  $("[data-verb=dock]").hidden = docked === null;
-  $("[data-verb=survey]").hidden = !agents;
-  allowChanges(!BUSY.includes(state));
-}
-
-function showFacts({ status, links }) {
-  const known = (key, words) => status[key] != null && words(status[key]);
-  const link = ([name, { fresh, rate_hz, age_ms }]) => {
-    const silence = age_ms === null ? "not heard yet" : `silent for ${Math.ceil(age_ms / 1000)} s`;
-    const words = fresh ? `${Math.round(rate_hz)} readings a second` : silence;
-    return [`${name[0].toUpperCase()}${name.slice(1)} link`, words, fresh ? "good" : "bad"];
-  };
-  const battery = known("battery", (it) => percent(it) + (status.docked ? ", on the dock" : ""));
-  listFacts($("#facts"), [
-    ["Battery", battery || "not reported", battery && status.battery < LOW_BATTERY ? "bad" : ""],
-    ...Object.entries(links).map(link),
-    ["Cameras", known("agents", (it) => it.join(", ") || "none connected"), status.agents?.length ? "good" : "bad"],
-    ["Robot's node", known("connected", (it) => (it ? "connected" : "silent")), status.connected ? "good" : "bad"],
-    ["Steered by", status.in_control],
-    ["Late ticks", `${status.overruns} of ${status.ticks.toLocaleString("en")}`],
-    ["Position", "position_px" in status && (status.position_px?.map(Math.round).join(", ") ?? "not seen")],
-    ["Arrivals", known("arrivals", String)],
-    ["Swept", known("swept_m2", (it) => `${it.toFixed(1)} m², by its own map`)],
-    ["Driven", known("driven_m", (it) => `${it.toFixed(1)} m`)],
-    ["Left out", status.skipped?.join(" "), "bad"],
-    ["Last work", status.failure],
-    ["Flash", status.flash_error, "bad"],
-  ]);
-}
-
-function showViews(now) {
-  for (const [name, view] of cameras) {
-    if (!Object.hasOwn(now.cameras, name) && cameras.delete(name)) view.element.remove();
-  }
-  for (const [name, scene] of Object.entries(now.cameras)) {
-    if (!cameras.has(name)) $("#views").append(cameras.set(name, new CameraView(name)).get(name).element);
-    const node = { orders_elsewhere: "agent" in now.status, silent: now.links.camera?.fresh === false };
-    cameras.get(name).update({ ...scene, ...node });
-  }
-  if (now.floor && !floor) $("#views").append((floor = new FloorView()).element);
-  if (now.floor) floor.showRobot(now.floor);
-}
-
-async function refreshStatus() {
-  try {
-    latest = await call("status");
-  } catch (error) {
-    const locked = error.status === 401;
-    latest = null;
-    $("#login").hidden = !locked;
-    $("main").hidden ||= locked;
-    $("main").className = "stale";
-    showState(locked ? "locked" : "offline", locked ? "" : error.message);
-    return;
-  }
-  const { state, warning, fault, waiting, failure } = latest.status;
-  $("#login").hidden = true;
-  Object.assign($("main"), { hidden: false, className: "" });
-  write($("#name"), latest.name);
-  const trouble = fault ?? waiting ?? (failure?.startsWith("Stopped by") ? "" : failure);
-  showState(state, [warning, trouble].filter(Boolean).join(" "));
-  showControls(latest.status);
-  for (const card of document.querySelectorAll(".table")) card.hidden = !latest.has_table;
-  showFacts(latest);
-  showViews(latest);
-}
-
 await refreshStatus();
-poll(100, async () => latest && refreshStatus());
-poll(700, async () => latest || refreshStatus());
-poll(1500, async () => latest?.has_table && refreshPolicy());
-poll(700, async () => latest?.floor && floor.showMap(await call("floor")));
-poll(300, async () => latest?.has_picture && cameras.get("")?.showPicture(await call("picture", { as: "blob" })));
+poll(100, async () => silence || refreshStatus(), { whileHidden: true });
+poll(700, async () => silence && refreshStatus(), { whileHidden: true });
+poll(400, async () => silence || view?.refresh());
+poll(500, async () => silence || refreshHistory(), { whileHidden: true });
+poll(1500, async () => silence || (latest.has_table && refreshLearning()));

@@ -1,0 +1,48 @@
+// The results of past work.
+
+import { call } from "./api.js";
+import { $, count, html, paint, percent, when } from "./dom.js";
+
+let results = [];
+let outdated; // the newest result when the robot last worked, which must not pass for that work's
+
+const kindOf = ({ outcome }) => ({ done: "good", stopped: "warn" })[outcome] ?? "bad";
+const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
+
+function figures({ ended, seconds, swept_m2, arrivals }) {
+  const work = swept_m2 === undefined ? arrivals && count(arrivals, "arrival") : `${swept_m2.toFixed(1)} m²`;
+  return [when(ended), duration(seconds), work].filter(Boolean).join(" · ");
+}
+
+// Its words and its kind, for the head of the page.
+export function lastResult(busy) {
+  const [last] = results;
+  if (busy) outdated = JSON.stringify(last);
+  return last && JSON.stringify(last) !== outdated ? [`${last.says} ${figures(last)}`, kindOf(last)] : null;
+}
+
+export async function refreshHistory() {
+  ({ results } = await call("history"));
+  paint($("#history"), results, () => (results.length ? results.map(entry) : [html("p", {}, "No work has ended yet.")]));
+}
+
+function entry(result) {
+  const { says, why, rooms, estimated_coverage, charges, picture } = result;
+  const title = html("b", { class: kindOf(result) }, rooms?.length ? `${says}: ${rooms.join(", ")}` : says);
+  const more = [
+    why,
+    estimated_coverage !== undefined && `By its own map, it swept about ${percent(estimated_coverage)} of the floor.`,
+    charges && `It charged ${count(charges, "time")} on the way.`,
+  ];
+  const summary = html("summary", {}, title, html("small", {}, figures(result)));
+  const details = html("details", {}, summary, html("p", {}, more.filter(Boolean).join(" ") || "Nothing went wrong."));
+  if (picture) details.addEventListener("toggle", () => addPicture(details, picture).catch(console.debug), { once: true });
+  return details;
+}
+
+async function addPicture(details, path) {
+  const src = URL.createObjectURL(await call(`history/${encodeURIComponent(path.split("/").pop())}`, { as: "blob" }));
+  const picture = html("img", { src, alt: "The floor that it swept" });
+  picture.onload = () => URL.revokeObjectURL(src);
+  details.append(picture);
+}

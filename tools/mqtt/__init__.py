@@ -1,0 +1,1 @@
+"""Home Assistant over MQTT. docs/home-assistant.md describes it and its topics."""

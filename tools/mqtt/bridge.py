@@ -1,0 +1,147 @@
+"""Joins a run to a broker. The tick only takes copies, and a thread publishes whatever has changed."""
+
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, Self
+
+from trundle.controller.core.controller import Inputs, Outputs
+from trundle.controller.core.orders import HALTS
+from trundle.hal.errors import BadInput
+from trundle.tools.client.history import read_results
+from trundle.tools.client.local import LocalLink
+from trundle.tools.errors import RobotError
+from trundle.tools.mqtt.broker import Broker, Command
+from trundle.tools.mqtt.commands import Commands
+from trundle.tools.mqtt.discovery import Device, configs, state_of
+from trundle.tools.running import wording
+from trundle.tools.running.channel import to_json
+from trundle.tools.running.runner import Watched
+from trundle.tools.text import printable
+
+STATUS_EVERY_S, MAP_EVERY_S, REFUSAL_S = 0.25, 10.0, 60.0
+WRITTEN_S = 5.0  # after work has ended, by when its result is in the history
+
+log = logging.getLogger(__name__)
+
+
+class Bridge:
+    def __init__(self, run: Watched, device: Device, broker: Broker) -> None:
+        self._run, self._device, self._broker = run, device, broker
+        self._verbs = {it.verb() for it in run.controller.mission.orders}
+        self._commands = Commands(LocalLink(run.config_path))
+        broker.on_command, broker.on_forgotten = self._obey, self._announce_again
+        self._wake, self._closing = threading.Event(), False
+        # From the tick and from paho's thread:
+        self._status: dict[str, Any] | None = None
+        self._floor: tuple[dict[str, Any], dict[str, Any]] | None = None  # with its status
+        self._refusal: tuple[str, float] | None = None
+        self._halted = self._forgotten = False
+        self._status_s = self._map_s = -math.inf
+        self._ended_s = time.monotonic()
+        self._mapped: object = None
+        # The publisher's own:
+        self._sent: dict[str, bytes] = {}
+        self._slow: dict[str, bytes] = {}  # the map and the last result
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Self]:
+        publisher = threading.Thread(target=self._publish_until_closed, name="mqtt", daemon=True)
+        self._broker.open()
+        publisher.start()
+        try:
+            yield self
+        finally:
+            self._closing = True
+            self._wake.set()
+            publisher.join(2.0)
+            self._broker.close()
+
+    def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
+        now_s = time.monotonic()
+        halted = any(isinstance(it, HALTS) for it in (*inputs.orders, *outputs.heard))
+        if outputs.events:
+            self._ended_s = now_s
+        if any(outputs.work):
+            self._refusal = None
+        if not (halted or outputs.events or any(outputs.work) or now_s >= self._status_s + STATUS_EVERY_S):
+            return
+        self._status_s, self._halted, status = now_s, self._halted or halted, self._run.status()
+        changed = status["state"], status.get("rooms"), status["docked"]
+        due = any(it.saves for it in inputs.orders) or now_s > self._map_s + MAP_EVERY_S * (
+            1 if status["open_work"] else 6
+        )
+        if status["job"] == "sweep" and self._broker.ready and (due or changed != self._mapped):
+            self._floor = self._run.controller.mission.scene()["floor"], status
+            self._map_s, self._mapped = now_s, changed
+        self._status = status
+        self._wake.set()
+
+    def _obey(self, command: Command) -> None:
+        if not command.payload:  # someone clears a retained command
+            return
+        try:
+            self._commands.obey(command)
+            self._refusal = None
+        except (BadInput, RobotError) as error:
+            log.warning("MQTT: %s", error)
+            self._refusal = printable(str(error)), time.monotonic()
+        self._wake.set()
+
+    def _announce_again(self) -> None:
+        self._forgotten = True
+        self._wake.set()
+
+    def _publish_until_closed(self) -> None:
+        try:
+            while not self._closing:
+                self._wake.wait(STATUS_EVERY_S)
+                self._wake.clear()
+                halted, self._halted = self._halted, False
+                self._broker.echo(at_once=halted)  # so that a start which follows is known to follow
+                if self._broker.ready and self._status:
+                    self._publish(self._status)
+        except Exception as error:  # noqa: BLE001 - the robot goes on, and must not seem to be heard from
+            log.warning("MQTT has ended with an internal error: %r. Please report it.", error)
+            self._broker.close()
+
+    def _publish(self, status: dict[str, Any]) -> None:
+        device, refusal = self._device, self._refusal
+        if self._forgotten:
+            self._forgotten, self._sent = False, {}
+        # Until the robot is heard, what it has is unknown, and no entity may be taken away for that.
+        if not status["capabilities"] and status["state"] == "booting":
+            return
+        for topic, config in configs(device, status, self._verbs).items():
+            self._send(topic, to_json(config) if config else b"")
+        recent = refusal[0] if refusal and time.monotonic() - refusal[1] < REFUSAL_S else None
+        self._send(device.topic("state"), to_json(state_of(status, recent)))
+        self._send(device.topic("availability"), b"online")
+        self._refresh_slow()
+        for subject, payload in self._slow.items():
+            self._send(device.topic(subject), payload)
+
+    def _refresh_slow(self) -> None:
+        floor, self._floor = self._floor, None
+        if floor:
+            from trundle.tools.mqtt.map_picture import draw_map
+            from trundle.tools.sweep.floor_map import FloorMap
+
+            self._slow["map"] = draw_map(FloorMap(*floor), floor[0]["radius_m"])
+        if "result" not in self._slow or time.monotonic() - self._ended_s < WRITTEN_S:
+            with contextlib.suppress(BadInput):  # whoever writes there has warned of it
+                last = next(iter(read_results(self._run.config.flash, self._run.config.job)), None)
+                self._slow["result"] = to_json(_told(last) if last else {"says": "None yet"})
+
+    def _send(self, topic: str, payload: bytes) -> None:
+        if self._sent.get(topic) != payload:
+            self._sent[topic] = payload
+            self._broker.publish(topic, payload)
+
+
+def _told(result: dict[str, Any]) -> dict[str, Any]:
+    told = wording.result_in_words(result)
+    return {key: value for key, value in told.items() if key not in ("picture", "time_ratios")}

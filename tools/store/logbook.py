@@ -1,0 +1,141 @@
+"""What has happened to a robot, as lines of JSON beside its flash image: results, and changes of policy.
+
+Lines are only appended, which costs the card little. One that a power cut has torn is skipped.
+"""
+
+import contextlib
+import datetime
+import logging
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from trundle.controller.core.states import BUSY, State
+from trundle.controller.core.work import DONE
+from trundle.hal.errors import BadInput
+from trundle.tools.files import naming, read_start, require_plain, write_whole
+
+if TYPE_CHECKING:
+    from trundle.controller.core.controller import Controller, Inputs, Outputs
+
+LARGEST_BYTES = 256 * 1024  # beyond which it is thinned
+MOST_RESULTS, MOST_OTHERS, MOST_RATIOS = 200, 20, 40
+FIRST_RESULTS = 10  # with timed trips. They stay, as the measure of what learning has brought
+
+log = logging.getLogger(__name__)
+
+
+def now() -> str:
+    return datetime.datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+class Result(msgspec.Struct, tag=True):
+    """Of all the work from setting off until coming to rest."""
+
+    ended: str
+    verb: str
+    outcome: str
+    why: str | None
+    seconds: float
+    arrivals: int
+    time_ratios: list[Annotated[float, Meta(gt=0.0)]]  # of its trips: the time over a perfect driver's
+
+
+class Flashed(msgspec.Struct, tag=True):
+    at: str
+    lineage: int
+    name: str
+
+
+class Judged(msgspec.Struct, tag=True):
+    """A policy's trial has ended."""
+
+    at: str
+    lineage: int
+    failure: str | None
+
+
+Entry = Result | Flashed | Judged
+Kind = TypeVar("Kind", Result, Flashed, Judged)
+_DECODER = msgspec.json.Decoder(Entry)
+
+
+def logbook_of(flash: Path) -> Path:
+    return flash.with_name(f"{flash.name}.logbook")
+
+
+def read_logbook(flash: Path) -> list[Entry]:
+    """The oldest first."""
+    entries = []
+    with naming(path := logbook_of(flash)), contextlib.suppress(FileNotFoundError):
+        for line in read_start(path, 4 * LARGEST_BYTES).removeprefix(b"\xef\xbb\xbf").splitlines():
+            with contextlib.suppress(ValueError):
+                entries.append(_DECODER.decode(line))
+    return entries
+
+
+def only(kind: type[Kind], entries: list[Entry]) -> list[Kind]:
+    return [it for it in entries if isinstance(it, kind)]
+
+
+def note(flash: Path, entry: Entry) -> None:
+    """A failure is only a warning, since what is noted has happened anyway."""
+    try:
+        with naming(path := logbook_of(flash)):
+            require_plain(path)
+            with path.open("ab") as file:
+                file.write(_line(entry))
+                full = file.tell() > LARGEST_BYTES
+        if full:
+            write_whole(path, *map(_line, _thinned(read_logbook(flash))))
+    except BadInput as error:
+        log.warning("The logbook misses an entry: %s", error)
+
+
+def note_flashed(flash: Path, lineage: int, name: str) -> None:
+    note(flash, Flashed(now(), lineage, "".join(filter(str.isprintable, name))[:80]))
+
+
+@contextlib.contextmanager
+def keeping_logbook(flash: Path, controller: "Controller") -> Iterator[Callable[["Inputs", "Outputs"], None]]:
+    began_s, arrivals_before = math.inf, 0
+    ratios: list[float] = []
+
+    def watch(inputs: "Inputs", outputs: "Outputs") -> None:
+        nonlocal began_s, arrivals_before, ratios
+        recalled = outputs.events and controller.state is State.DOCKING
+        if any(outputs.work) and (began_s == math.inf or recalled):
+            began_s = inputs.now_s
+        if ratio := outputs.progress.time_ratio:
+            ratios = [*ratios[: MOST_RATIOS // 2], *ratios[MOST_RATIOS // 2 :][1 - MOST_RATIOS // 2 :]]
+            ratios.append(round(ratio, 2))
+        if outputs.events and controller.state not in BUSY:
+            last, arrivals = outputs.events[-1], getattr(controller.mission.status(), "arrivals", 0)
+            outcome, why = last.outcome, last.why
+            if outcome == DONE and controller.failure_code:  # an earlier target was left out
+                outcome, why = controller.failure_code, controller.failure
+            seconds = round(max(0.0, inputs.now_s - began_s), 1)
+            result = Result(now(), last.verb, outcome, why, seconds, arrivals - arrivals_before, ratios)
+            writer.submit(note, flash, result)
+            began_s, arrivals_before, ratios = math.inf, arrivals, []
+
+    with ThreadPoolExecutor(1, "logbook") as writer:
+        yield watch
+
+
+def _line(entry: Entry) -> bytes:
+    """It begins with the newline, so that a torn line before it cannot spoil it."""
+    return b"\n" + msgspec.json.encode(entry)
+
+
+def _thinned(entries: list[Entry]) -> list[Entry]:
+    results = only(Result, entries)
+    first = [it for it in results if it.time_ratios][:FIRST_RESULTS]
+    others = [*only(Flashed, entries)[-MOST_OTHERS:], *only(Judged, entries)[-MOST_OTHERS:]]
+    kept = {*map(id, [*first, *results[-MOST_RESULTS:], *others])}
+    return [it for it in entries if id(it) in kept]
