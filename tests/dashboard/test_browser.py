@@ -222,7 +222,8 @@ def test_a_run_that_ends_with_its_work_leaves_its_result_on_the_page(visit, proc
     (tmp_path / "robot.toml").write_text(NAVIGATE)
     assert processes.run("run", "robot.toml", "--goto", "420,240", "--virtual-time")[0] == 0
     live = Live(processes, "run", "robot.toml", "--goto", "420,240", state="running")
-    live.order("pause")
+    live.order("goto", point=live.order("pause").json()["status"]["position_px"])
+    live.order("cancel", work=1)
     visit.page.goto(live.url)
     visit.press("Resume")
     assert finish(live.process)[0] == 0

@@ -36,7 +36,7 @@ def describe_floor(floor: dict[str, Any], status: dict[str, Any]) -> dict[str, A
         "png": base64.b64encode(png.getvalue()).decode(),
         "key": [KEY[SWEPT], KEY[WALL], KEY[HAZARD]],
         "path_m": shown.path_m().round(2),
-        "walls_m": shown.walls_m().round(3),
+        "walls_m": shown.walls_m().round(2),
         "cell_m": CELL_M,
         "rooms": [_outlined(it) for it in shown.rooms() if it.cells.cells.any()],
     }

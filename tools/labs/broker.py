@@ -17,13 +17,17 @@ USER, PASSWORD = "robot", "pässword with spaces"
 PATIENCE_S = 30.0
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 class Mosquitto:
     """It keeps nothing through a restart."""
 
     def __init__(self, folder: Path, more: str = "") -> None:
         assert MOSQUITTO
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self.port = free_port()
         self.process: subprocess.Popen[bytes] | None = None
         self._config, logins = folder / "mosquitto.conf", folder / "logins"
         subprocess.run(

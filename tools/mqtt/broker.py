@@ -21,7 +21,7 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from trundle.tools.config import MqttSection
 
 KEEP_ALIVE_S, LONGEST_RETRY_S, GOODBYE_S = 15, 5, 0.5
-ECHO_EVERY_S, ECHO_AGAIN_S = 0.5, 5.0
+ECHO_EVERY_S, SLOWEST_ECHO_S, ECHO_AGAIN_S = 0.5, 1.0, 5.0
 LOGIN_REFUSED = ("Not authorized", "Bad user name or password")
 
 log = logging.getLogger(__name__)
@@ -134,8 +134,9 @@ class Broker:
             subject = message.topic.rpartition("/")[2]
             self.on_command(Command(subject, bytes(message.payload), bool(message.retain), self._echoed_s))
         elif (awaited := self._awaited) and message.payload == awaited[0]:
-            self._echoed_s, self._next_echo_s, self._awaited = (
-                awaited[1],
-                time.monotonic() + ECHO_EVERY_S,
-                None,
-            )
+            now_s, self._awaited = time.monotonic(), None
+            if (
+                now_s - awaited[1] < SLOWEST_ECHO_S
+            ):  # a broker that has stalled reads its backlog in any order
+                self._echoed_s = awaited[1]
+            self._next_echo_s = now_s + ECHO_EVERY_S

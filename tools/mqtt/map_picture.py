@@ -10,7 +10,7 @@ from trundle.controller.world.floor_grid import CELL_M
 from trundle.tools.sweep.floor_map import FloorMap, runs
 from trundle.tools.sweep.pictures import BLANK, INK, KEY, PATH, WALL
 
-SIDE_PX, LEAST_SIDE_M = 720, 3.0
+SIDE_PX, LEAST_SIDE_M, WALL_M = 720, 3.0, 0.05
 ROOM_COLOURS = ("#cfe3f7", "#f7e3c6", "#e3d7f4", "#f6d5da", "#f1efc2", "#d3dbe3")
 ROBOT, DOCK, ZONE = "#1f6feb", "#1a7f37", "#cf222e"
 
@@ -41,9 +41,10 @@ def draw_map(shown: FloorMap, radius_m: float) -> bytes:
         at([(x, y + up)]),
     )
     picture.paste(clean, (round(corner[0]), round(corner[1])), clean)
-    pen.line(at(shown.path_m()), f"{PATH}90")
+    if path := at(shown.path_m()):
+        pen.line(path, f"{PATH}90")
     for wall_m in shown.walls_m():
-        disc(wall_m, 0.04, KEY[WALL][1])
+        pen.line(at(wall_m), KEY[WALL][1], max(1, round(WALL_M * scale)))
     for zone in (*shown.fixed_zones, *shown.drawn_zones):
         pen.polygon(at(zone), f"{ZONE}50", ZONE)
     if shown.dock:

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from trundle.controller.raster import Patch, cells_of, middles
+from trundle.controller.raster import Patch
 from trundle.controller.world import floor_grid as grid
-from trundle.controller.world.home import Home, PlainPose
+from trundle.controller.world.home import NO_ROWS, Home, PlainPose
 from trundle.controller.world.room_names import room_middle_m
 from trundle.tools.sweep.pictures import BLANK, HAZARD, KEY, SWEPT, WALL
 
 MAX_PATH_POINTS = 8000  # a phone gets them again every second
+STROKE_M = 0.14
 
 
 class Room(NamedTuple):
@@ -40,8 +41,11 @@ class FloorMap:
         return [_room(self.home, *it) for it in sorted(self.home.room_names().items())] if self.home else []
 
     def walls_m(self) -> NDArray[np.float64]:
-        places = self.home.walls.places if self.home else np.zeros(0, complex)
-        return np.unique(middles(cells_of(places, grid.FINE_M), grid.FINE_M)).view(float).reshape(-1, 2)
+        """The two ends of a short stroke along the wall, for each cell in which one was felt."""
+        walls = self.home.walls if self.home else NO_ROWS
+        walls = walls.chosen(np.unique(np.rint(walls.places / grid.FINE_M), return_index=True)[1])
+        half_m = 0.5j * STROKE_M * np.exp(1j * np.angle(walls.arrows))
+        return np.column_stack([walls.places - half_m, walls.places + half_m]).view(float).reshape(-1, 2, 2)
 
     def path_m(self) -> NDArray[np.float64]:
         path_m = self._floor["path_m"][: None if self.shows_clean else 0]
@@ -57,7 +61,7 @@ class FloorMap:
         """Of all that is shown."""
         west, south, wide, high = self.clean_box_m()
         corners = [(west, south), (west + wide, south + high)]
-        points = np.vstack([self.walls_m(), self.path_m()] if self.home else [corners])
+        points = np.vstack([self.walls_m()[:, 0], self.path_m()] if self.home else [corners])
         low, high_m = np.floor(4 * points.min(axis=0) - 0.5) / 4, np.ceil(4 * points.max(axis=0) + 0.5) / 4
         return float(low[0]), float(low[1]), float(high_m[0] - low[0]), float(high_m[1] - low[1])
 

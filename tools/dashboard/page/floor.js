@@ -24,7 +24,7 @@ export class FloorDrawing {
     const [[x, bottom], [width, height]] = [onScreen(map.corner_m), map.size_m.map((side) => 100 * side)];
     set(this.#picture, { x, y: bottom - height, width, height, href: `data:image/png;base64,${map.png}` });
     set(this.#path, { points: map.path_m.map(onScreen).join(" ") });
-    paint(this.#layers.walls, map.walls_m, (walls) => [svg("path", { class: "walls inert", d: walls.map((it) => `M${onScreen(it)}h0`).join("") })]);
+    paint(this.#layers.walls, map.walls_m, (walls) => [svg("path", { class: "walls inert", d: walls.map((ends) => `M${ends.map(onScreen).join("L")}`).join("") })]);
     const [west, south, wide, high] = map.box_m.map((it) => 100 * it);
     const [across, up] = [wide, high].map((side) => Math.max(side, LEAST_SIDE_CM));
     return [west + (wide - across) / 2, -south - (high + up) / 2, across, up];
