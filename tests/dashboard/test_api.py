@@ -8,7 +8,20 @@ from trundle.tools.store.images import open_image
 from trundle.tools.store.policies import FACTORY, read_policy
 
 ROUTES = [
-    *(("GET", name) for name in ("status", "picture", "floor", "learning", "policy")),
+    *(
+        ("GET", name)
+        for name in (
+            "status",
+            "picture",
+            "floor",
+            "learning",
+            "policy",
+            "clock",
+            "events",
+            "history",
+            "history/1.png",
+        )
+    ),
     ("POST", "orders"),
     ("PUT", "policy"),
     ("POST", "rollback"),
@@ -84,6 +97,13 @@ def test_an_order_that_was_held_up_starts_nothing(live):
     assert live.order(**GOTO, seen_s=live.get("status")["now_s"]).json()["status"]["state"] == "running"
 
 
+def test_a_request_that_is_sent_again_under_its_key_acts_once(live):
+    answers = [
+        live.http.post("api/orders", json=GOTO, headers={"Idempotency-Key": it}).json() for it in "aab"
+    ]
+    assert [it["work"] for it in answers] == [*live.status()["open_work"][:1], *live.status()["open_work"]]
+
+
 def test_bad_uploads_change_nothing(live, other_policy):
     good, before = other_policy.read_bytes(), stored(live)
     for body, words in [
@@ -113,11 +133,14 @@ def test_flash_export_and_rollback_reach_the_controller(live, cli, other_policy,
     assert flashed["in_use"] and flashed["trial"] and live.token not in str(flashed)
     assert decode_policy(live.http.get("api/policy").content).table_sha256() == flashed["table_sha256"]
     learning = live.get("learning")
+    assert (learning["name"], learning["fallback"]["name"]) == ("other", "factory")
     assert learning["trial"] and learning["fallback"] and learning["training_curve"] == []
     monkeypatch.setenv("TRUNDLE_TOKEN", live.token)
     back = cli("rollback", live.address.removeprefix("http://"), "--json").json
     assert back["in_use"] and back["fallback"]["table_sha256"] == flashed["table_sha256"]
     assert cli("export", live.address, "back.policy", "--json").json["table_sha256"] == back["table_sha256"]
+    again = live.http.post("api/rollback", params={"to": learning["fallback"]["id"]}).json()
+    assert again["table_sha256"] == back["table_sha256"]
 
 
 def test_a_bad_address_is_one_line_without_the_token(live, cli, other_policy, tmp_path):

@@ -1,12 +1,16 @@
 import dataclasses
+import math
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.sweep.flat import Flat, planned
 from trundle.controller.learning.referee import Referee, report
 from trundle.controller.missions.navigate import methods as navigate
+from trundle.controller.missions.orders import Dock
 from trundle.controller.missions.sweep import methods as sweep
+from trundle.tools.dashboard.floor import describe_marks
 from trundle.tools.dashboard.latest import MAX_SITE_POINTS, MAX_TRAIL_POINTS, Latest
 from trundle.tools.dashboard.messages import Learned, News, Setup
 from trundle.tools.dashboard.policy_map import policy_map
@@ -66,3 +70,20 @@ def test_a_large_site_keeps_only_the_newest_paths(latest):
         latest.take(News(step, {}, {}, {"cameras": cameras}))
     kept = [x_px for it in latest.cameras.values() for x_px, _ in it["path_px"]]
     assert kept == [5.0 * step for step in range(3200 - MAX_SITE_POINTS, 3200)]
+
+
+def test_the_robot_is_shown_where_it_is_all_the_way_onto_its_dock_and_nowhere_once_carried():
+    flat, off_m = Flat(planned()), []
+
+    def marks():
+        return describe_marks(flat.job.scene()["floor"], flat.controller.status().flat())
+
+    assert marks()["pose"] == marks()["dock"]
+    flat.start()
+    flat.finish(limit_s=12).loop.step([Dock("the test")])
+    for tick, _ in enumerate(flat.ticks()):
+        if flat.controller.state == "docking" and tick % 10 == 0:
+            off_m.append(abs(complex(*marks()["pose"][:2]) - flat.at_m))
+    assert flat.ended_well and len(off_m) > 5 and max(off_m) < 0.2
+    flat.carry(1.0, math.pi / 2)
+    assert marks()["pose"] is None

@@ -1,10 +1,12 @@
 """The dashboard beside its controller: neither can hold the other up."""
 
 import base64
+import contextlib
 import io
 import os
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,7 +17,9 @@ from PIL import Image
 from tests.dashboard.live import NAVIGATE, SWEEP, TARGET_PX, Live
 from tests.processes import wait_for
 from tests.tools.served import status
+from trundle.tools.api import NoAnswer, connect
 from trundle.tools.dashboard import launch
+from trundle.tools.labs.broker import free_port
 from trundle.tools.sweep.pictures import SWEPT
 
 
@@ -99,3 +103,21 @@ def test_the_demo_needs_no_files_and_leaves_none(processes, tmp_path, words, job
     assert live.order(**order).json()["status"]["state"] == "running"
     code, report, _ = live.end()
     assert (code, report["job"], list(tmp_path.iterdir())) == (0, job, [])
+
+
+def test_the_network_demo_has_a_dashboard_too(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr("trundle.tools.live_network.CAMERAS", 2)
+    monkeypatch.setenv("TRUNDLE_TOKEN", "0123456789abcdef")
+    port = free_port()
+
+    def visit():
+        with contextlib.suppress(NoAnswer):
+            robot = connect(f"127.0.0.1:{port}")
+            robot.survey()
+            signal.raise_signal(signal.SIGINT)
+            return True
+
+    with ThreadPoolExecutor(1) as visitor:
+        visitor.submit(wait_for, visit, "the dashboard")
+        report = cli("demo", "network", "--dashboard-port", port, "--json").json
+    assert (report["state"], len(report["agents"]), list(tmp_path.iterdir())) == ("running", 2, [])

@@ -7,11 +7,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from trundle.controller.core.orders import Pause, Stop
+from trundle.controller.core.orders import Cancel, Pause, Stop
 from trundle.controller.core.states import State
 from trundle.controller.missions.navigate.methods import blank_policy
-from trundle.controller.missions.navigate.orders import Commission, Goto, Survey
+from trundle.controller.missions.navigate.orders import Commission, Survey
 from trundle.controller.missions.network.agent import DOORS_KEY
+from trundle.controller.missions.orders import Goto
 from trundle.sim.network.building import Building
 from trundle.sim.network.installation import Installation, summarise
 from trundle.tools.benchmarks.network import newcomer
@@ -51,6 +52,20 @@ def surveyed(flash_after_survey):
 def set_off(site):
     room = site.building.rooms[-1]
     assert site.tick(Goto("the test", room.pixel(site.point_in(room)), room.name)) == [None]
+
+
+def test_one_target_of_several_is_cancelled_and_a_place_is_refused(surveyed):
+    site = surveyed()
+    room = site.building.rooms[0]
+    set_off(site)
+    site.wait(1)
+    near = site.point_in(room)
+    assert site.tick(Goto("the test", room.pixel(near), room.name), Cancel("the test", 1)) == [None, None]
+    assert "single camera" in site.tick(Goto("the test", place="desk"))[0]
+    until(site, lambda: not site.robot.status().open_work)
+    assert [it.outcome for it in site.robot.status().events] == ["stopped", "done"] and abs(
+        site.at - near
+    ) < 0.2
 
 
 def until(site, condition, limit_s=60):

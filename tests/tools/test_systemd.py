@@ -39,8 +39,11 @@ def test_it_says_when_it_is_ready_and_only_ticks_feed_the_watchdog(simulated, pr
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-def test_systemd_accepts_the_example_unit(tmp_path):
-    unit = tmp_path / UNIT.name
-    unit.write_text(UNIT.read_text().replace("/opt/trundle/bin/trundle", sys.executable))
-    checked = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=False)
-    assert checked.returncode == 0 and UNIT.name not in checked.stderr, checked.stderr
+def test_systemd_accepts_the_example_units(tmp_path):
+    for unit in UNIT.parent.glob("trundle*"):
+        (tmp_path / unit.name).write_text(
+            unit.read_text().replace("/opt/trundle/bin/trundle", sys.executable)
+        )
+    command = ["systemd-analyze", "verify", *tmp_path.iterdir()]
+    checked = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert checked.returncode == 0 and "trundle" not in checked.stderr, checked.stderr

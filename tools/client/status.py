@@ -5,13 +5,11 @@ from typing import Any
 
 import msgspec
 
-from trundle.controller.core.states import State
-
 
 class Status(msgspec.Struct, frozen=True):
     """What a job or a robot does not have is None, or empty."""
 
-    state: State
+    state: str
     stopped: bool
     fault: str | None
     failure: str | None

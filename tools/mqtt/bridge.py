@@ -22,7 +22,8 @@ from trundle.tools.running.channel import to_json
 from trundle.tools.running.runner import Watched
 from trundle.tools.text import printable
 
-STATUS_EVERY_S, MAP_EVERY_S, REFUSAL_S = 0.25, 10.0, 60.0
+STATUS_EVERY_S, REFUSAL_S = 0.25, 60.0
+MAP_EVERY_S, RESTING_MAP_EVERY_S = 10.0, 60.0
 WRITTEN_S = 5.0  # after work has ended, by when its result is in the history
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ class Bridge:
         self._mapped: object = None
         # The publisher's own:
         self._sent: dict[str, bytes] = {}
+        self._entities: set[str] = set()
         self._slow: dict[str, bytes] = {}  # the map and the last result
 
     @contextlib.contextmanager
@@ -61,24 +63,26 @@ class Bridge:
             self._broker.close()
 
     def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
-        now_s = time.monotonic()
-        halted = any(isinstance(it, HALTS) for it in (*inputs.orders, *outputs.heard))
+        now_s, orders = time.monotonic(), (*inputs.orders, *outputs.heard)
         if outputs.events:
             self._ended_s = now_s
         if any(outputs.work):
             self._refusal = None
-        if not (halted or outputs.events or any(outputs.work) or now_s >= self._status_s + STATUS_EVERY_S):
-            return
-        self._status_s, self._halted, status = now_s, self._halted or halted, self._run.status()
-        changed = status["state"], status.get("rooms"), status["docked"]
-        due = any(it.saves for it in inputs.orders) or now_s > self._map_s + MAP_EVERY_S * (
-            1 if status["open_work"] else 6
-        )
-        if status["job"] == "sweep" and self._broker.ready and (due or changed != self._mapped):
+        if any(it.saves for it in orders):  # such as a no-go zone
+            self._map_s = -math.inf
+        if any(isinstance(it, HALTS) for it in orders):
+            self._halted, self._status_s = True, -math.inf
+        if outputs.events or now_s >= self._status_s + STATUS_EVERY_S:
+            self._status_s, self._status = now_s, self._run.status()
+            self._copy_map(self._status, now_s)
+            self._wake.set()
+
+    def _copy_map(self, status: dict[str, Any], now_s: float) -> None:
+        shown = status["state"], status["docked"]
+        due = now_s > self._map_s + (MAP_EVERY_S if status["open_work"] else RESTING_MAP_EVERY_S)
+        if status["job"] == "sweep" and self._broker.ready and (due or shown != self._mapped):
             self._floor = self._run.controller.mission.scene()["floor"], status
-            self._map_s, self._mapped = now_s, changed
-        self._status = status
-        self._wake.set()
+            self._map_s, self._mapped = now_s, shown
 
     def _obey(self, command: Command) -> None:
         if not command.payload:  # someone clears a retained command
@@ -112,11 +116,12 @@ class Bridge:
         device, refusal = self._device, self._refusal
         if self._forgotten:
             self._forgotten, self._sent = False, {}
-        # Until the robot is heard, what it has is unknown, and no entity may be taken away for that.
-        if not status["capabilities"] and status["state"] == "booting":
+        if not status["capabilities"] and status["state"] == "booting":  # what it has is still unknown
             return
-        for topic, config in configs(device, status, self._verbs).items():
-            self._send(topic, to_json(config) if config else b"")
+        announced = configs(device, status, self._verbs)
+        for topic in self._entities | announced.keys():  # an empty payload takes an entity away
+            self._send(topic, to_json(announced[topic]) if topic in announced else b"")
+        self._entities |= announced.keys()
         recent = refusal[0] if refusal and time.monotonic() - refusal[1] < REFUSAL_S else None
         self._send(device.topic("state"), to_json(state_of(status, recent)))
         self._send(device.topic("availability"), b"online")

@@ -45,8 +45,8 @@ def state_of(status: dict[str, Any], refusal: str | None) -> dict[str, Any]:
     }
 
 
-def configs(device: Device, status: dict[str, Any], verbs: set[str]) -> dict[str, dict[str, Any] | None]:
-    """By topic. None takes away an entity that the robot may once have had."""
+def configs(device: Device, status: dict[str, Any], verbs: set[str]) -> dict[str, dict[str, Any]]:
+    """By topic."""
     sweeps, has, rooms, places = (
         status["job"] == "sweep",
         status["capabilities"],
@@ -113,6 +113,7 @@ def configs(device: Device, status: dict[str, Any], verbs: set[str]) -> dict[str
     by_topic = {}
     for entity, (fitted, config) in entities.items():
         platform, _, name = entity.partition("/")
-        whole = config | common | {"unique_id": f"trundle_{device.id}_{name}"}
-        by_topic[f"{device.prefix}/{platform}/trundle_{device.id}/{name}/config"] = whole if fitted else None
+        if fitted:
+            topic = f"{device.prefix}/{platform}/trundle_{device.id}/{name}/config"
+            by_topic[topic] = config | common | {"unique_id": f"trundle_{device.id}_{name}"}
     return by_topic

@@ -5,14 +5,16 @@ import secrets
 import threading
 import time
 from collections import deque
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from msgspec import Meta
 
-from trundle.controller.core.controller import Inputs, Outputs
 from trundle.controller.core.orders import HALTS
 from trundle.controller.core.work import Event
+
+if TYPE_CHECKING:  # a sender imports this module, and a stop must be quick
+    from trundle.controller.core.controller import Inputs, Outputs
 
 MOST_EVENTS = 4096
 LONGEST_WAIT_S = 1.0
@@ -39,7 +41,7 @@ class Journal:
         self._open: set[int] = set()
         self._count, self._changed = 0, threading.Condition()
 
-    def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
+    def after_tick(self, inputs: "Inputs", outputs: "Outputs") -> None:
         if any(isinstance(it, HALTS) for it in (*inputs.orders, *outputs.heard)):
             self.halted_s = time.monotonic()
         if outputs.events or any(outputs.work):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from trundle.controller.raster import Patch
+from trundle.controller.raster import Patch, grown
 from trundle.controller.world import floor_grid as grid
 from trundle.controller.world.home import NO_ROWS, Home, PlainPose
 from trundle.controller.world.room_names import room_middle_m
@@ -67,14 +67,32 @@ class FloorMap:
 
     def clean_picture(self) -> Image.Image:
         """In the colours of KEY, north up. A home has walls of its own, which are truer than the grid's."""
-        swept, ground = self._floor["swept"], self._floor["ground"]
+        swept, ground = all_swept(self._floor), self._floor["ground"]
         per_cell = len(swept) // len(ground)
-        kinds = np.select([ground & grid.HAZARD > 0, ground & grid.NEAR > 0], [HAZARD, WALL], BLANK)
-        kinds = kinds.astype(np.uint8).repeat(per_cell, 0).repeat(per_cell, 1) * (self.home is None)
+        wall = BLANK if self.home else WALL
+        kinds = np.select([ground & grid.HAZARD > 0, ground & grid.NEAR > 0], [HAZARD, wall], BLANK)
+        kinds = kinds.astype(np.uint8).repeat(per_cell, 0).repeat(per_cell, 1)
         picture = Image.fromarray((np.where(swept, np.uint8(SWEPT), kinds) * self.shows_clean).T[::-1])
         picture.putpalette(bytes.fromhex("".join(colour[1:] for _, colour in KEY)))
         picture.info["transparency"] = BLANK
         return picture
+
+
+def all_swept(floor: dict[str, Any]) -> NDArray[np.bool_]:
+    """In the whole clean. The grid itself drops what it doubts, whenever it is redrawn."""
+    swept, home = floor["swept"] > 0, floor["home"]
+    if len(floor["path_m"]) < 2:
+        return np.asarray(swept)
+    cells = np.floor((floor["path_m"] - floor["corner_m"]) / grid.FINE_M).astype(int)
+    driven = np.zeros(swept.shape, bool)
+    driven[*cells[((cells >= 0) & (cells < swept.shape)).all(axis=1)].T] = True
+    driven = grown(driven, round(floor["width_m"] / 2 / grid.FINE_M - 0.5))
+    if floor["rooms"] and floor["aligned"]:  # on the way to them, its brushes are off
+        west, south = (round(it / grid.FINE_M) for it in floor["corner_m"])
+        fine = Patch(west, south, swept).indices()
+        wanted = [number for name, number in home.room_names().items() if name in floor["rooms"]]
+        driven &= np.isin(home.rooms.at((fine[0] // 2, fine[1] // 2)), wanted)
+    return np.asarray(swept | driven)
 
 
 def runs(mask: NDArray[np.bool_]) -> list[tuple[int, int, int]]:

@@ -68,6 +68,7 @@ def _records(flash: Path) -> list[Path]:
 
 
 def _write(flash: Path, record: Record, floor: dict[str, Any]) -> None:
+    from trundle.tools.sweep.floor_map import all_swept
     from trundle.tools.sweep.pictures import draw_belief
 
     try:
@@ -80,7 +81,7 @@ def _write(flash: Path, record: Record, floor: dict[str, Any]) -> None:
         path = folder / f"{int(earlier[-1].stem) + 1 if earlier else 1:08}.json"
         about = f"{record.ended[:16]}, {record.outcome}: {record.swept_m2:.0f} m2 in "
         about += f"{record.seconds / 60:.0f} minutes"
-        draw_belief(path.with_suffix(".png"), floor, about)
+        draw_belief(path.with_suffix(".png"), floor | {"swept": all_swept(floor)}, about)
         write_whole(path, msgspec.json.encode(record))
     except BadInput as error:
         log.warning("This clean is not in the history: %s", error)

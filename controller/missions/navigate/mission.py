@@ -280,7 +280,7 @@ class Navigate(Mission):
             return Progress(NO_COMMAND, waiting=UNCONFIRMED)
         if self._facing:
             return self._face(self._facing, now_s)
-        if not self._journey:
+        if self._targets.queue and not self._journey:  # a network's agent commissions without a target
             self._targets.queue[0].check_in_turn(site, self._places, senses.reflex.reading.battery)
         if self._readying.is_due(watch, now_s):
             self._drop_journey()

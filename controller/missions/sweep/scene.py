@@ -57,4 +57,5 @@ def _floor(sweeper: Sweeper, clean: Clean | None) -> dict[str, Any]:
         "path_m": path_m.astype(np.complex64).view(np.float32).reshape(-1, 2),
         "pose": (float(pose.x_m), float(pose.y_m), float(pose.heading_rad)),
         "radius_m": sweeper.spec.radius_m,
+        "width_m": sweeper.spec.width_m,
     }

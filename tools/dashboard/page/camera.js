@@ -13,7 +13,8 @@ export function usedBox({ width_px, height_px, centre_x_px: x, centre_y_px: y, o
 }
 
 export class CameraDrawing {
-  #layers = Object.fromEntries(["frame", "learned", "zones", "path", "pins", "robot"].map((it) => [it, svg("g")]));
+  // A keep-out may reach far beyond its picture, and an inner <svg> keeps it off the other tiles.
+  #layers = { learned: svg("g"), zones: svg("svg"), frame: svg("g", { class: "inert" }), path: svg("g"), pins: svg("g"), robot: svg("g") };
   #floor = svg("path", { class: "seen" });
   #picture = svg("image", { preserveAspectRatio: "none" });
   element = svg("g", { class: "camera" }, this.#floor, this.#picture, ...Object.values(this.#layers));
@@ -49,9 +50,10 @@ export class CameraDrawing {
     const { width_px: width, height_px: height, centre_x_px: x, centre_y_px: y, inner_px, outer_px } = view;
     const box = usedBox(view);
     const whole = outer_px >= Math.hypot(width, height) / 2 - 1;
-    const ring = whole ? "" : rectangle([x - outer_px, y - outer_px, 2 * outer_px, 2 * outer_px]) + circle(x, y, outer_px);
+    const ring = whole ? "" : rectangle([x - outer_px - 2, y - outer_px - 2, 2 * outer_px + 4, 2 * outer_px + 4]) + circle(x, y, outer_px);
     set(this.#floor, { d: rectangle([box[0] + 1, box[1] + 1, box[2] - 2, box[3] - 2]) });
     set(this.#picture, { width, height });
+    set(this.#layers.zones, { x: box[0], y: box[1], width: box[2], height: box[3], viewBox: box.join(" ") });
     return [svg("path", { class: "unseen", d: ring + circle(x, y, inner_px) }), label([box[0] + box[2] / 2, box[1] + 12 * dot], dot, name)];
   }
 }

@@ -18,7 +18,7 @@ function figures({ ended, seconds, swept_m2, arrivals }) {
 export function lastResult(busy) {
   const [last] = results;
   if (busy) outdated = JSON.stringify(last);
-  return last && JSON.stringify(last) !== outdated ? [`${last.says} ${figures(last)}`, kindOf(last)] : null;
+  return last && JSON.stringify(last) !== outdated ? [`${last.says} ${when(last.ended)} · ${duration(last.seconds)}`, kindOf(last)] : null;
 }
 
 export async function refreshHistory() {

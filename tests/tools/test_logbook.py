@@ -1,0 +1,71 @@
+"""Results and changes of policy, which last through a restart, and what the dashboard makes of them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.bench import SIMULATED
+from trundle.tools.dashboard.latest import Latest
+from trundle.tools.dashboard.learning import record
+from trundle.tools.dashboard.messages import Learned, Setup
+from trundle.tools.dashboard.policies import Policies
+from trundle.tools.store import logbook
+from trundle.tools.store.logbook import Flashed, Result, logbook_of, note, read_logbook
+from trundle.tools.store.policies import factory_policy, write_policy
+
+RUN = "run", "robot.toml", "--virtual-time", "--json", "--goto", "420,240"
+
+
+def trip(number):
+    return Result("2020-01-01T00:00:00+00:00", "goto", "done", None, number, 1, [1.0])
+
+
+def test_finished_and_abandoned_work_differ_and_a_torn_line_spoils_neither(cli):
+    Path("robot.toml").write_text(SIMULATED)
+    cli(*RUN, "--for", 1)
+    with Path("robot.flash.logbook").open("ab") as file:
+        file.write(b'\r\n{"type":"Result","ended":"20\xff')
+    cli(*RUN)
+    done, stopped = cli("history", "robot.toml", "--json").json["trips"]
+    assert (done["outcome"], done["arrivals"], len(done["time_ratios"])) == ("done", 1, 1)
+    assert (stopped["outcome"], stopped["why"]) == ("stopped", "Stopped by --for.")
+
+
+def test_it_stays_small_and_keeps_its_first_trips_and_its_names(tmp_path, monkeypatch):
+    monkeypatch.setattr(logbook, "LARGEST_BYTES", 40_000)
+    note(flash := tmp_path / "robot.flash", Flashed("then", 1, "mine"))
+    for number in range(1000):
+        note(flash, trip(number))
+    name, *trips = read_logbook(flash)
+    assert logbook_of(flash).stat().st_size <= 40_000 and name.name == "mine"
+    assert [it.seconds for it in (*trips[:10], trips[-1])] == [*range(10), 999]
+
+
+def test_a_policy_that_fails_its_trial_is_named_afterwards(cli):
+    Path("robot.toml").write_text(SIMULATED)
+    cli(*RUN)
+    still = factory_policy("navigate")
+    still.table[:], still.table[:, 0] = -1e6, 0  # it only ever turns on the spot
+    still.sections["good_table"][:] = still.table
+    write_policy(Path("dizzy.policy"), still)
+    Path("robot.toml").write_text(SIMULATED + "[learning]\nonline = false\n")
+    cli("flash", "dizzy.policy", "robot.flash")
+    assert [cli(*RUN).code for _ in range(2)] == [1, 1]
+    latest = Latest(Setup(Path("robot.toml"), Path("robot.flash").absolute(), "navigate", "", lan=False))
+    latest.take(Learned(still, 0))
+    told = Policies(latest).describe()
+    assert (told["name"], told["verdict"]["name"], told["verdict"]["failure"]) == (
+        "factory",
+        "dizzy",
+        "has failed twice",
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "count", "words"),
+    [(1.6, 1.1, 10, "faster"), (1.1, 1.6, 10, "slower"), (1.3, 1.3, 10, "No clear"), (9, 1, 2, "Too early")],
+)
+def test_learning_is_said_to_have_helped_only_beyond_chance(first, last, count, words):
+    ratios = np.random.default_rng(0).normal([first] * count + [last] * count, 0.15).tolist()
+    assert words in record("navigate", [{"time_ratios": [it]} for it in reversed(ratios)])["verdict"]
