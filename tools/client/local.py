@@ -1,5 +1,6 @@
 """A controller on this computer, by its config's path."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -31,4 +32,4 @@ class LocalLink:
 
         config = load_config(self._path)
         flash = image_to_simulate_on(config.flash) if is_simulated(config.robot.driver) else config.flash
-        return config.job, read_results(flash, config.job)
+        return config.job, copy.deepcopy(read_results(flash, config.job))

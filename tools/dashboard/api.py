@@ -21,6 +21,7 @@ from starlette.types import ASGIApp
 from trundle.controller.core.orders import HALTS, Answer
 from trundle.controller.store.policy import MAX_POLICY_BYTES, encode_policy
 from trundle.hal.errors import BadInput
+from trundle.tools.client.history import read_results
 from trundle.tools.client.local import LocalLink
 from trundle.tools.dashboard.access import Access
 from trundle.tools.dashboard.floor import describe_floor, describe_marks
@@ -30,7 +31,6 @@ from trundle.tools.dashboard.learning import learned, record
 from trundle.tools.dashboard.messages import News
 from trundle.tools.dashboard.once import Once
 from trundle.tools.dashboard.policies import SOURCE, Policies
-from trundle.tools.dashboard.results import results_of
 from trundle.tools.dashboard.shared import Shared
 from trundle.tools.errors import NoAnswer, Refused
 from trundle.tools.orders import order_from_fields
@@ -193,7 +193,7 @@ class _Api:
         return to_json(describe_floor(floor, news.status))
 
     def _results(self) -> list[dict[str, Any]]:
-        return results_of(self._latest.setup.flash, self._latest.setup.job)
+        return read_results(self._latest.setup.flash, self._latest.setup.job)
 
     def _list_results(self) -> bytes:
         results = [*map(wording.result_in_words, self._results()[:MOST_RESULTS])]

@@ -13,10 +13,10 @@ from trundle.controller.core.states import BUSY
 from trundle.controller.store.image import Image, has_learned
 from trundle.controller.store.policy import Policy, decode_policy
 from trundle.hal.errors import BadInput
+from trundle.tools.client.history import changed_at
 from trundle.tools.client.local import LocalLink
 from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.policy_map import policy_map
-from trundle.tools.dashboard.results import changed_at
 from trundle.tools.errors import NoAnswer, Refused
 from trundle.tools.store.images import damage_warning, describe_image, describe_policy, open_image
 from trundle.tools.store.logbook import Flashed, Judged, logbook_of, note_flashed, only, read_logbook

@@ -24,7 +24,6 @@ from trundle.tools.text import printable
 
 STATUS_EVERY_S, REFUSAL_S = 0.25, 60.0
 MAP_EVERY_S, RESTING_MAP_EVERY_S = 10.0, 60.0
-WRITTEN_S = 5.0  # after work has ended, by when its result is in the history
 
 log = logging.getLogger(__name__)
 
@@ -42,12 +41,11 @@ class Bridge:
         self._refusal: tuple[str, float] | None = None
         self._halted = self._forgotten = False
         self._status_s = self._map_s = -math.inf
-        self._ended_s = time.monotonic()
         self._mapped: object = None
         # The publisher's own:
         self._sent: dict[str, bytes] = {}
         self._entities: set[str] = set()
-        self._slow: dict[str, bytes] = {}  # the map and the last result
+        self._png = b""
 
     @contextlib.contextmanager
     def running(self) -> Iterator[Self]:
@@ -64,8 +62,6 @@ class Bridge:
 
     def after_tick(self, inputs: Inputs, outputs: Outputs) -> None:
         now_s, orders = time.monotonic(), (*inputs.orders, *outputs.heard)
-        if outputs.events:
-            self._ended_s = now_s
         if any(outputs.work):
             self._refusal = None
         if any(it.saves for it in orders):  # such as a no-go zone
@@ -125,21 +121,22 @@ class Bridge:
         recent = refusal[0] if refusal and time.monotonic() - refusal[1] < REFUSAL_S else None
         self._send(device.topic("state"), to_json(state_of(status, recent)))
         self._send(device.topic("availability"), b"online")
-        self._refresh_slow()
-        for subject, payload in self._slow.items():
-            self._send(device.topic(subject), payload)
+        with contextlib.suppress(BadInput):  # whoever writes there has warned of it
+            results = read_results(self._run.config.flash, self._run.config.job)
+            self._send(
+                device.topic("result"), to_json(_told(results[0]) if results else {"says": "None yet"})
+            )
+        self._publish_map()
 
-    def _refresh_slow(self) -> None:
+    def _publish_map(self) -> None:
         floor, self._floor = self._floor, None
         if floor:
             from trundle.tools.mqtt.map_picture import draw_map
             from trundle.tools.sweep.floor_map import FloorMap
 
-            self._slow["map"] = draw_map(FloorMap(*floor), floor[0]["radius_m"])
-        if "result" not in self._slow or time.monotonic() - self._ended_s < WRITTEN_S:
-            with contextlib.suppress(BadInput):  # whoever writes there has warned of it
-                last = next(iter(read_results(self._run.config.flash, self._run.config.job)), None)
-                self._slow["result"] = to_json(_told(last) if last else {"says": "None yet"})
+            self._png = draw_map(FloorMap(*floor), floor[0]["radius_m"])
+        if self._png:
+            self._send(self._device.topic("map"), self._png)
 
     def _send(self, topic: str, payload: bytes) -> None:
         if self._sent.get(topic) != payload:

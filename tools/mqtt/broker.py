@@ -4,6 +4,7 @@ A command carries no time. So the robot keeps sending itself an echo through the
 comes after an echo has reached the broker after that was sent, which bounds how long it was held up.
 """
 
+import contextlib
 import logging
 import math
 import secrets
@@ -19,6 +20,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from trundle.tools.config import MqttSection
+from trundle.tools.mqtt.discovery import Device
 
 KEEP_ALIVE_S, LONGEST_RETRY_S, GOODBYE_S = 15, 5, 0.5
 ECHO_EVERY_S, SLOWEST_ECHO_S, ECHO_AGAIN_S = 0.5, 1.0, 5.0
@@ -38,23 +40,26 @@ class Broker:
     def __init__(
         self,
         keys: MqttSection,
-        topic: Callable[[str], str],
+        device: Device,
         password: bytes | None,
         tls: ssl.SSLContext | None,
     ) -> None:
         self.on_command: Callable[[Command], None] = lambda command: None
         self.on_forgotten: Callable[[], None] = lambda: None  # the broker or Home Assistant has restarted
-        self._keys, self._topic, self._birth = keys, topic, f"{keys.discovery_prefix}/status"
+        self._keys, self._topic, self._birth = keys, device.topic, f"{keys.discovery_prefix}/status"
         self._awaited: tuple[bytes, float] | None = None  # the one echo that is on its way
         self._echoed_s = self._next_echo_s = -math.inf
         self._complaint: str | None = None
         self._ready = self._closing = False
-        self._client = client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
+        # Under a fixed id, a new connection ends a dead one at once, whose will would otherwise come later.
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, f"trundle_{device.id}", protocol=MQTTProtocolVersion.MQTTv5
+        )
         if keys.username:
             client.username_pw_set(keys.username, password)  # type: ignore[arg-type]
         if tls:
             client.tls_set_context(tls)
-        client.will_set(topic("availability"), "offline", retain=True)
+        client.will_set(device.topic("availability"), "offline", retain=True)
         client.reconnect_delay_set(1, LONGEST_RETRY_S)
         client.suppress_exceptions = True  # or one bad message would end the thread
         client.on_connect, client.on_connect_fail = self._connected, self._unreachable
@@ -72,7 +77,7 @@ class Broker:
     def close(self) -> None:
         self._closing = True
         goodbye = self._client.publish(self._topic("availability"), "offline", retain=True)
-        if not goodbye.rc:
+        with contextlib.suppress(RuntimeError):  # it is not connected, so its last will has been read
             goodbye.wait_for_publish(GOODBYE_S)
         self._client.disconnect()
 

@@ -37,7 +37,7 @@ def prepare(keys: MqttSection, config_path: Path) -> Onlooker:
             "Add a username and a password, or else anonymous = true."
         )
     device = Device(robot_id(keys, config_path), keys.name or config_path.stem, keys.discovery_prefix)
-    broker = Broker(keys, device.topic, _password(keys), _tls(keys))
+    broker = Broker(keys, device, _password(keys), _tls(keys))
 
     @contextlib.contextmanager
     def onlooker(run: Watched) -> Iterator[Watcher]:

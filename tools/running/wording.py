@@ -30,7 +30,7 @@ def doing(status: dict[str, Any]) -> str:
     if state in _AT_REST:
         return _AT_REST[state]
     if state == "idle":
-        return "Needs help" if needs_help(status) else "On its dock" if status["docked"] else "Ready"
+        return "Did not finish" if needs_help(status) else "On its dock" if status["docked"] else "Ready"
     if state == "running" and status["waiting"]:
         return "Waiting"
     if activity == "driving" and status.get("lap"):
@@ -49,7 +49,8 @@ def needs_help(status: dict[str, Any]) -> bool:
 
 def trouble(status: dict[str, Any]) -> str | None:
     """What is wrong now, with its remedy."""
-    failure = status["failure"] if needs_help(status) and status["failure_code"] != Code.STOPPED else None
+    failed = needs_help(status) and status["failure_code"] not in (None, Code.STOPPED)
+    failure = f"Why it gave up: {status['failure']}" if failed else None
     cause = f"{status['fault']} Then press Reset." if status["fault"] else failure
     sentences = status["warning"], cause, status["flash_error"]
     return for_buttons(" ".join(filter(None, sentences))) or None

@@ -69,6 +69,11 @@ def logbook_of(flash: Path) -> Path:
     return flash.with_name(f"{flash.name}.logbook")
 
 
+def history_folder(flash: Path) -> Path:
+    """Of a sweeper's cleans."""
+    return flash.with_name(f"{flash.name}.history")
+
+
 def read_logbook(flash: Path) -> list[Entry]:
     """The oldest first."""
     entries = []

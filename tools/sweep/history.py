@@ -14,7 +14,7 @@ from trundle.controller.missions.sweep.mission import Sweep
 from trundle.hal.errors import BadInput
 from trundle.tools.files import naming, read_text, write_whole
 from trundle.tools.missions import Watcher
-from trundle.tools.store.logbook import now
+from trundle.tools.store.logbook import history_folder, now
 
 MOST_CLEANS = 50
 
@@ -57,10 +57,6 @@ def keeping_history(flash: Path, mission: Sweep) -> Iterator[Watcher]:
                     writer.submit(_write, flash, record, mission.scene()["floor"])
 
         yield watch
-
-
-def history_folder(flash: Path) -> Path:
-    return flash.with_name(f"{flash.name}.history")
 
 
 def _records(flash: Path) -> list[Path]:

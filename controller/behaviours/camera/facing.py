@@ -28,9 +28,6 @@ class Facing:
         self.waiting: str | None = None
         self._site, self._wanted_rad = site, math.radians(heading_deg)
         self._gain, self._turns = site.eye.handling.turn_gain, 0
-        self.interrupt()
-
-    def interrupt(self) -> None:
         self._looks: list[complex] = []
         self._last_turn: tuple[float, float] | None = None  # what was left before it, and what was told
         self._rate_rad_s = 0.0

@@ -14,11 +14,12 @@ from trundle.controller.behaviours.camera.readying import COMMAND_TTL_S, Readyin
 from trundle.controller.behaviours.dock import Docking
 from trundle.controller.command import NO_COMMAND, Command
 from trundle.controller.core.mission import Mission, Progress, Senses
-from trundle.controller.core.orders import Order, Refused, Start
+from trundle.controller.core.orders import Order
 from trundle.controller.failure import Code, Failure, GaveUp, Unreachable
 from trundle.controller.learning.guard import FAILED
 from trundle.controller.learning.settings import Use
 from trundle.controller.locate.camera.calibration import Point, to_floor
+from trundle.controller.missions.navigate.checks import check_order
 from trundle.controller.missions.navigate.experience import Experience
 from trundle.controller.missions.navigate.methods import BASELINES, JOB, new_pilot
 from trundle.controller.missions.navigate.orders import (
@@ -29,8 +30,6 @@ from trundle.controller.missions.navigate.orders import (
     KeepOut,
     Patrol,
     SetPlace,
-    SiteOrder,
-    Survey,
 )
 from trundle.controller.missions.navigate.scene import Activity, NavigateStatus, navigate_scene
 from trundle.controller.missions.navigate.stops import Stop, first_stop, new_place
@@ -39,11 +38,9 @@ from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.reflex.contact import Contact
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.cost_field import CostField
-from trundle.controller.world.camera.obstacles import MAX_CORNERS
 from trundle.controller.world.camera.places import Place, Places
 from trundle.controller.world.camera.site import Mounting, Site
 from trundle.controller.world.camera.site_watch import SiteWatch
-from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Drive
 
 ARRIVALS_TO_CONFIRM = 5
@@ -96,32 +93,7 @@ class Navigate(Mission):
             self._places.generation = self.site.generation
 
     def check(self, order: Order) -> None:
-        try:
-            self._check(order)
-        except BadInput as error:
-            raise Refused(str(error)) from error
-
-    def _check(self, order: Order) -> None:
-        match order:
-            case Survey() | Goto(camera=str()) | SiteOrder(camera=str()):
-                raise Refused("This controller is not part of a network of cameras.")
-            case Patrol() if any(it.round for it in self._targets.queue):
-                raise Refused("The robot is on a patrol already. Send stop first.")
-            case Goto() | Patrol():
-                first_stop(order, self.site, self._places)
-                self._targets.check_room()
-            case SetPlace():
-                new_place(order, self.watch, self._places)
-            case ForgetPlace():
-                self._places.check_change(str(self._places.find(order.name).name))
-            case KeepOut(polygons_px=drawn):
-                polygons = [*self.site.mounting.keep_outs, *drawn]
-                if sum(map(len, polygons)) > MAX_CORNERS or not all(len(it) >= 3 for it in polygons):
-                    raise Refused(
-                        f"Keep-outs have at least 3 corners each, and at most {MAX_CORNERS} in all."
-                    )
-            case Start() if not self._targets.queue:
-                raise Refused("There is no target to drive to. Give one with goto X,Y.")
+        check_order(order, self.watch, self._places, self._targets)
 
     def accept(self, order: Order) -> None:
         match order:
@@ -162,9 +134,9 @@ class Navigate(Mission):
     def interrupt(self) -> None:
         self._readying.interrupt()
         self.experience.adapting.interrupt()
-        for behaviour in (self._journey, self._facing):
-            if behaviour:
-                behaviour.interrupt()
+        self._facing = None  # it may be carried off meanwhile, so it must arrive again
+        if self._journey:
+            self._journey.interrupt()
 
     def drop(self, verb: str, older: int) -> None:
         at = [at for at, it in enumerate(self._targets.queue) if it.verb == verb][older]

@@ -24,7 +24,10 @@ takeToken();
 addEventListener("hashchange", takeToken);
 
 export async function call(path, { method = "GET", body, as = "json", patienceMs = PATIENCE_MS, key = "" } = {}) {
-  const headers = { Authorization: `Bearer ${encodeURIComponent(localStorage.getItem("token"))}`, "Idempotency-Key": key };
+  const headers = {
+    Authorization: `Bearer ${encodeURIComponent(localStorage.getItem("token"))}`,
+    "Idempotency-Key": key,
+  };
   let response, answer;
   try {
     response = await fetch(`api/${path}`, { method, body, headers, signal: AbortSignal.timeout(patienceMs) });
@@ -42,7 +45,9 @@ export async function call(path, { method = "GET", body, as = "json", patienceMs
 export async function callOnce(what, path, options) {
   const beganMs = performance.now();
   const again = unanswered?.what === what && beganMs - unanswered.beganMs < SAME_REQUEST_MS;
-  const mine = (unanswered = again ? unanswered : { what, beganMs, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
+  const mine = (unanswered = again
+    ? unanswered
+    : { what, beganMs, key: crypto.getRandomValues(new Uint32Array(4)).join("-") });
   const settle = () => unanswered === mine && (unanswered = null);
   for (;;) {
     try {

@@ -14,7 +14,14 @@ export function usedBox({ width_px, height_px, centre_x_px: x, centre_y_px: y, o
 
 export class CameraDrawing {
   // A keep-out may reach far beyond its picture, and an inner <svg> keeps it off the other tiles.
-  #layers = { learned: svg("g"), zones: svg("svg"), frame: svg("g", { class: "inert" }), path: svg("g"), pins: svg("g"), robot: svg("g") };
+  #layers = {
+    learned: svg("g"),
+    zones: svg("svg"),
+    frame: svg("g", { class: "inert" }),
+    path: svg("g"),
+    pins: svg("g"),
+    robot: svg("g"),
+  };
   #floor = svg("path", { class: "seen" });
   #picture = svg("image", { preserveAspectRatio: "none" });
   element = svg("g", { class: "camera" }, this.#floor, this.#picture, ...Object.values(this.#layers));
@@ -36,25 +43,38 @@ export class CameraDrawing {
       svg("g", { class: "barriers" }, ...barriers.map(([cx, cy, r]) => svg("circle", { cx, cy, r }))),
       ...blind_spots.map(([cx, cy, r]) => svg("circle", { class: "blind", cx, cy, r })),
     ]);
-    const zones = { fixed: scene.config_keep_outs, drawn: scene.drawn_keep_outs, chosen: chosen.zone, draft: chosen.draft ?? [], dot };
+    const zones = {
+      fixed: scene.config_keep_outs,
+      drawn: scene.drawn_keep_outs,
+      chosen: chosen.zone,
+      draft: chosen.draft ?? [],
+      dot,
+    };
     paint(layers.zones, zones, () => zoneMarks(zones, "Keep-out"));
     paint(layers.path, [scene.path_px, patrol_px], () => [
       svg("polyline", { class: "path", points: scene.path_px.join(" ") }),
       svg("polygon", { class: "patrol inert", points: patrol_px.join(" ") }),
     ]);
     paint(layers.pins, [places, targets, chosen, dot], () => pins(places, targets, chosen, dot));
-    paint(layers.robot, [sighting, dot], () => (sighting ? [robotMark([sighting.x_px, sighting.y_px], sighting.heading_rad, 12 * dot)] : []));
+    paint(layers.robot, [sighting, dot], () =>
+      sighting ? [robotMark([sighting.x_px, sighting.y_px], sighting.heading_rad, 12 * dot)] : [],
+    );
   }
 
   #frame(view, name, dot) {
     const { width_px: width, height_px: height, centre_x_px: x, centre_y_px: y, inner_px, outer_px } = view;
     const box = usedBox(view);
     const whole = outer_px >= Math.hypot(width, height) / 2 - 1;
-    const ring = whole ? "" : rectangle([x - outer_px - 2, y - outer_px - 2, 2 * outer_px + 4, 2 * outer_px + 4]) + circle(x, y, outer_px);
+    const ring = whole
+      ? ""
+      : rectangle([x - outer_px - 2, y - outer_px - 2, 2 * outer_px + 4, 2 * outer_px + 4]) + circle(x, y, outer_px);
     set(this.#floor, { d: rectangle([box[0] + 1, box[1] + 1, box[2] - 2, box[3] - 2]) });
     set(this.#picture, { width, height });
     set(this.#layers.zones, { x: box[0], y: box[1], width: box[2], height: box[3], viewBox: box.join(" ") });
-    return [svg("path", { class: "unseen", d: ring + circle(x, y, inner_px) }), label([box[0] + box[2] / 2, box[1] + 12 * dot], dot, name)];
+    return [
+      svg("path", { class: "unseen", d: ring + circle(x, y, inner_px) }),
+      label([box[0] + box[2] / 2, box[1] + 12 * dot], dot, name),
+    ];
   }
 }
 
@@ -62,12 +82,26 @@ function pins(places, targets, chosen, dot) {
   const turn = (name) => (chosen.places.length > 1 && chosen.places.indexOf(name) + 1) || "";
   return [
     ...places.flatMap(({ name, point_px: [x, y], heading_deg }) => [
-      pinMark(tappable("place", chosen.places.includes(name), name, { place: name }), [x, y], heading_deg, dot, turn(name)),
+      pinMark(
+        tappable("place", chosen.places.includes(name), name, { place: name }),
+        [x, y],
+        heading_deg,
+        dot,
+        turn(name),
+      ),
       label([x, y + (heading_deg > 20 && heading_deg < 160 ? -24 : 24) * dot], dot, name),
     ]),
     ...targets.map(({ number, work, point_px, heading_deg }) =>
-      pinMark(tappable("target", work === chosen.work, `Target ${number}`, { work }), point_px, heading_deg, dot, number),
+      pinMark(
+        tappable("target", work === chosen.work, `Target ${number}`, { work }),
+        point_px,
+        heading_deg,
+        dot,
+        number,
+      ),
     ),
-    ...(chosen.spot?.point ? [pinMark({ class: "place chosen inert" }, chosen.spot.point, chosen.spot.heading_deg, dot, "")] : []),
+    ...(chosen.spot?.point
+      ? [pinMark({ class: "place chosen inert" }, chosen.spot.point, chosen.spot.heading_deg, dot, "")]
+      : []),
   ];
 }

@@ -28,7 +28,10 @@ export function curveChart(caption, unit, points) {
   ]);
   const placed = points.map(([x, y]) => [across(x), up(y)]);
   const dots = placed.length > 60 ? [] : placed.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5 }));
-  const ends = [label(left, 116, "start", first.toLocaleString("en")), label(right, 116, "end", last.toLocaleString("en"))];
+  const ends = [
+    label(left, 116, "start", first.toLocaleString("en")),
+    label(right, 116, "end", last.toLocaleString("en")),
+  ];
   const line = svg("polyline", { points: placed.join(" ") });
   return chart(caption, 120, [...grid, line, ...dots, ...ends, label((left + right) / 2, 116, "middle", unit)]);
 }
@@ -46,7 +49,9 @@ export function policyChart({ caption, cells, key, across, down }) {
   const labels = [
     ...across.map((text, at) => label(left + (at * (WIDTH - left)) / 2, 134, ["start", "middle", "end"][at], text)),
     ...down.flatMap((text, at) =>
-      text.split(" ").map((word, line, words) => label(left - 5, 10 + 12 * line + at * (bottom - 12 * words.length), "end", word)),
+      text
+        .split(" ")
+        .map((word, line, words) => label(left - 5, 10 + 12 * line + at * (bottom - 12 * words.length), "end", word)),
     ),
   ];
   const fromTheLeft = new Set(cells[0].flatMap((_, x) => cells.map((row) => key[row[x]])).filter(Boolean));

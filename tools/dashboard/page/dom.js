@@ -27,7 +27,9 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 // Rows of [name, text, class]. A row without text is left out.
 export function listFacts(list, rows) {
   const shown = rows.filter(([, text]) => text);
-  paint(list, shown, () => shown.flatMap(([name, text, kind = ""]) => [html("dt", {}, name), html("dd", { class: kind }, text)]));
+  paint(list, shown, () =>
+    shown.flatMap(([name, text, kind = ""]) => [html("dt", {}, name), html("dd", { class: kind }, text)]),
+  );
 }
 
 export function legendItems(key) {

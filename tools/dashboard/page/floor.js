@@ -8,7 +8,9 @@ const HUES = [212, 35, 268, 350, 58, 190]; // none is the green of swept floor
 const onScreen = ([xM, yM]) => [Math.round(1000 * xM) / 10, Math.round(-1000 * yM) / 10];
 
 export class FloorDrawing {
-  #layers = Object.fromEntries(["rooms", "clean", "outlines", "walls", "zones", "marks", "names"].map((it) => [it, svg("g")]));
+  #layers = Object.fromEntries(
+    ["rooms", "clean", "outlines", "walls", "zones", "marks", "names"].map((it) => [it, svg("g")]),
+  );
   element = svg("g", { class: "floor" }, ...Object.values(this.#layers));
   #picture = svg("image", { class: "swept inert", preserveAspectRatio: "none" });
   #path = svg("polyline", { class: "path" });
@@ -24,7 +26,9 @@ export class FloorDrawing {
     const [[x, bottom], [width, height]] = [onScreen(map.corner_m), map.size_m.map((side) => 100 * side)];
     set(this.#picture, { x, y: bottom - height, width, height, href: `data:image/png;base64,${map.png}` });
     set(this.#path, { points: map.path_m.map(onScreen).join(" ") });
-    paint(this.#layers.walls, map.walls_m, (walls) => [svg("path", { class: "walls inert", d: walls.map((ends) => `M${ends.map(onScreen).join("L")}`).join("") })]);
+    paint(this.#layers.walls, map.walls_m, (walls) => [
+      svg("path", { class: "walls inert", d: walls.map((ends) => `M${ends.map(onScreen).join("L")}`).join("") }),
+    ]);
     const [west, south, wide, high] = map.box_m.map((it) => 100 * it);
     const [across, up] = [wide, high].map((side) => Math.max(side, LEAST_SIDE_CM));
     return [west + (wide - across) / 2, -south - (high + up) / 2, across, up];
@@ -36,7 +40,11 @@ export class FloorDrawing {
     const chosen = (room) => chosenRooms.includes(room.name);
     paint(this.#layers.rooms, [rooms, chosenRooms], () =>
       rooms.map((room) => {
-        const group = svg("g", tappable("room", chosen(room), room.name, { room: room.name }), svg("path", { class: "area", d: room.area, transform }));
+        const group = svg(
+          "g",
+          tappable("room", chosen(room), room.name, { room: room.name }),
+          svg("path", { class: "area", d: room.area, transform }),
+        );
         group.style.setProperty("--hue", HUES[room.number % HUES.length]);
         return group;
       }),
@@ -44,11 +52,19 @@ export class FloorDrawing {
     paint(this.#layers.outlines, [rooms, chosenRooms], () =>
       [...rooms]
         .sort((one, other) => chosen(one) - chosen(other))
-        .map((room) => svg("path", { class: `outline inert ${chosen(room) ? "chosen" : ""}`, d: room.outline, transform })),
+        .map((room) =>
+          svg("path", { class: `outline inert ${chosen(room) ? "chosen" : ""}`, d: room.outline, transform }),
+        ),
     );
     const names = rooms.map((room) => [onScreen(room.middle_m), `${chosen(room) ? "✓ " : ""}${room.name}`]);
     paint(this.#layers.names, [names, dot], () => names.map(([point, name]) => label(point, dot, name)));
-    const zones = { fixed: floor.config_zones, drawn: floor.drawn_zones, chosen: editor.chosen, draft: editor.draft ?? [], dot };
+    const zones = {
+      fixed: floor.config_zones,
+      drawn: floor.drawn_zones,
+      chosen: editor.chosen,
+      draft: editor.draft ?? [],
+      dot,
+    };
     paint(this.#layers.zones, zones, () => zoneMarks(zones, editor.noun, onScreen));
     paint(this.#layers.marks, [floor, dot], () => marks(floor, Math.max(100 * floor.radius_m, 8 * dot)));
   }
@@ -59,7 +75,8 @@ function marks({ pose, dock, stuck_m }, radius) {
   const cradle = "M0 -1.35H1.1Q1.55 -1.35 1.55 -.9V.9Q1.55 1.35 1.1 1.35H0V1.05A1.05 1.05 0 0 0 0 -1.05Z";
   return [
     svg("g", { class: "barriers inert" }, ...stuck),
-    dock && svg("path", { class: "dock", d: cradle, transform: placed(onScreen(dock), radius, (-dock[2] * 180) / Math.PI) }),
+    dock &&
+      svg("path", { class: "dock", d: cradle, transform: placed(onScreen(dock), radius, (-dock[2] * 180) / Math.PI) }),
     pose && robotMark(onScreen(pose), -pose[2], radius),
   ].filter(Boolean);
 }

@@ -18,12 +18,16 @@ function figures({ ended, seconds, swept_m2, arrivals }) {
 export function lastResult(busy) {
   const [last] = results;
   if (busy) outdated = JSON.stringify(last);
-  return last && JSON.stringify(last) !== outdated ? [`${last.says} ${when(last.ended)} · ${duration(last.seconds)}`, kindOf(last)] : null;
+  return last && JSON.stringify(last) !== outdated
+    ? [`${last.says} ${when(last.ended)} · ${duration(last.seconds)}`, kindOf(last)]
+    : null;
 }
 
 export async function refreshHistory() {
   ({ results } = await call("history"));
-  paint($("#history"), results, () => (results.length ? results.map(entry) : [html("p", {}, "No work has ended yet.")]));
+  paint($("#history"), results, () =>
+    results.length ? results.map(entry) : [html("p", {}, "No work has ended yet.")],
+  );
 }
 
 function entry(result) {
@@ -36,7 +40,8 @@ function entry(result) {
   ];
   const summary = html("summary", {}, title, html("small", {}, figures(result)));
   const details = html("details", {}, summary, html("p", {}, more.filter(Boolean).join(" ") || "Nothing went wrong."));
-  if (picture) details.addEventListener("toggle", () => addPicture(details, picture).catch(console.debug), { once: true });
+  if (picture)
+    details.addEventListener("toggle", () => addPicture(details, picture).catch(console.debug), { once: true });
   return details;
 }
 

@@ -29,16 +29,26 @@ export function showPolicyButtons(why, robotName) {
   showButtons($("#policy-buttons"), [
     { label: "Upload", why, run: () => $("#file").click() },
     { label: "Download", run: () => attempt("Downloading…", () => download(robotName)) },
-    { label: fallback ? `Roll back to ${fallback.name}` : "Roll back", twice: true, why: fallback ? why : "There is no earlier policy to go back to.", run: back },
+    {
+      label: fallback ? `Roll back to ${fallback.name}` : "Roll back",
+      twice: true,
+      why: fallback ? why : "There is no earlier policy to go back to.",
+      run: back,
+    },
   ]);
 }
 
 export async function refreshLearning() {
-  const { learned, record, trial, fallback, verdict, updates, warning, map, training_curve } = (shown = await call("learning"));
-  paint($("#learned"), learned, () => (learned.length ? learned : ["Nothing of this place yet."]).map((it) => html("li", {}, it)));
+  const { learned, record, trial, fallback, verdict, updates, warning, map, training_curve } = (shown =
+    await call("learning"));
+  paint($("#learned"), learned, () =>
+    (learned.length ? learned : ["Nothing of this place yet."]).map((it) => html("li", {}, it)),
+  );
   write($("#verdict"), record.verdict);
   const points = record.values.map((value, at) => [at + 1, value]);
-  paint($("#record"), points, () => (points.length > 1 ? curveChart(`Each ${record.noun}: ${record.measure}`, `${record.noun}s`, points) : []));
+  paint($("#record"), points, () =>
+    points.length > 1 ? curveChart(`Each ${record.noun}: ${record.measure}`, `${record.noun}s`, points) : [],
+  );
   listFacts($("#policy"), [
     ["In use", named(shown)],
     ["Experience", `${updates.toLocaleString("en")} updates`],
@@ -61,8 +71,12 @@ function trainingCurve(curve) {
 async function change(path, method, body) {
   const changed = await callOnce(path, path, { method, body, patienceMs: TRANSFER_MS });
   await refreshLearning();
-  const state = changed.in_use ? `${shown.name} is in use.` : `${shown.name} is stored. It takes over when the robot is next idle.`;
-  return [`The policy ${state}`, ...changed.exported.map((it) => `The one that made room for it is in ${it}.`)].join(" ");
+  const state = changed.in_use
+    ? `${shown.name} is in use.`
+    : `${shown.name} is stored. It takes over when the robot is next idle.`;
+  return [`The policy ${state}`, ...changed.exported.map((it) => `The one that made room for it is in ${it}.`)].join(
+    " ",
+  );
 }
 
 async function download(robotName) {

@@ -37,7 +37,9 @@ function progressInWords({ progress, swept_m2, activity, open_verbs, in_control 
   const targets = open_verbs.filter((it) => it === "goto").length;
   const cleaning = swept_m2 !== undefined && open_verbs.includes("start");
   const parts = [
-    progress != null && (cleaning || activity === "driving") && `${percent(progress)} ${cleaning ? "done" : "of the way"}`,
+    progress != null &&
+      (cleaning || activity === "driving") &&
+      `${percent(progress)} ${cleaning ? "done" : "of the way"}`,
     cleaning && `${swept_m2.toFixed(1)} m² swept`,
     targets && `${count(targets, "target")} to go`,
     in_control && `steered by ${in_control}`,
@@ -62,7 +64,13 @@ function showSilence() {
   if (hasEnded() && !locked) return showStatus(latest);
   write($("#login-words"), `${hasToken() ? "That token is wrong, or is from an earlier run. " : ""}${ASK_FOR_TOKEN}`);
   if (locked) showHead(hasToken() ? "Wrong token" : "Locked", "warn");
-  else showHead("No contact", "bad", [latest && `Last heard: ${latest.says.doing.toLowerCase()}`], [silence.message, "bad"]);
+  else
+    showHead(
+      "No contact",
+      "bad",
+      [latest && `Last heard: ${latest.says.doing.toLowerCase()}`],
+      [silence.message, "bad"],
+    );
   $("#battery").hidden = $("#progress").hidden = true;
 }
 
@@ -83,11 +91,20 @@ function show() {
   if (!latest) return;
   view?.show(latest);
   showFacts(latest);
-  const absent = !isLive() && (hasEnded() ? "The controller has ended. This page goes on when it is started again." : "The page has no contact with the robot.");
+  const absent =
+    !isLive() &&
+    (hasEnded()
+      ? "The controller has ended. This page goes on when it is started again."
+      : "The page has no contact with the robot.");
   const start = { label: "Start", urgent: true, run: () => order("start") };
   const prompt = view?.prompt() ?? { hint: "", buttons: workButtons(latest.status, start) };
-  showPrompt(absent ? { ...prompt, hint: absent, buttons: prompt.buttons.map((it) => it && { ...it, why: absent }) } : prompt);
-  showPolicyButtons(absent || (isBusy(latest.status) && "The policy changes only at rest. Press STOP first."), latest.name);
+  showPrompt(
+    absent ? { ...prompt, hint: absent, buttons: prompt.buttons.map((it) => it && { ...it, why: absent }) } : prompt,
+  );
+  showPolicyButtons(
+    absent || (isBusy(latest.status) && "The policy changes only at rest. Press STOP first."),
+    latest.name,
+  );
   $("[data-panel=learning]").hidden = !latest.has_table;
 }
 

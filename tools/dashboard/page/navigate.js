@@ -102,7 +102,12 @@ export class NavigateView {
     const doubted = Object.keys(cameras).find((it) => cameras[it].needs_confirming);
     const survey = status.agents && { label: "Survey", run: () => order("survey") };
     const buttons = [
-      doubted !== undefined && { label: "Confirm", urgent: true, why, run: () => order("confirm", { camera: doubted }, "Confirmed.") },
+      doubted !== undefined && {
+        label: "Confirm",
+        urgent: true,
+        why,
+        run: () => order("confirm", { camera: doubted }, "Confirmed."),
+      },
       ...workButtons(status, survey),
       { label: "Keep-out", why, run: () => this.#editor.begin() },
       this.#isAlone && doubted === undefined && { label: "Add place", why, run: () => (this.#spot = {}) },
@@ -116,14 +121,20 @@ export class NavigateView {
 
   // In rows that suit the screen's shape. Returns each view's scale.
   #layOut(cameras) {
-    const columns = Math.max(1, Math.min(cameras.length, Math.round(Math.sqrt(cameras.length * this.#viewport.aspect))));
+    const columns = Math.max(
+      1,
+      Math.min(cameras.length, Math.round(Math.sqrt(cameras.length * this.#viewport.aspect))),
+    );
     const boxes = cameras.map(([, scene]) => usedBox(scene.view));
     const scales = boxes.map(([, , width, height]) => TILE / Math.max(width, height));
     const [wide, high] = [2, 3].map((side) => Math.max(1, ...boxes.map((box, at) => box[side] * scales[at])) + GAP);
     cameras.forEach(([name], at) => {
-      if (!this.#drawings.has(name)) this.#viewport.element.append(this.#drawings.set(name, new CameraDrawing()).get(name).element);
+      if (!this.#drawings.has(name))
+        this.#viewport.element.append(this.#drawings.set(name, new CameraDrawing()).get(name).element);
       const corner = [wide * (at % columns), high * Math.floor(at / columns)];
-      set(this.#drawings.get(name).element, { transform: `translate(${corner}) scale(${scales[at]}) translate(${-boxes[at][0]} ${-boxes[at][1]})` });
+      set(this.#drawings.get(name).element, {
+        transform: `translate(${corner}) scale(${scales[at]}) translate(${-boxes[at][0]} ${-boxes[at][1]})`,
+      });
     });
     this.#viewport.frame([0, 0, wide * columns - GAP, high * Math.ceil(Math.max(1, cameras.length) / columns) - GAP]);
     return scales;
@@ -152,7 +163,9 @@ export class NavigateView {
     if ("agent" in status) return ELSEWHERE;
     if (!scenes.some((it) => it.sighting)) return "The robot is not in view.";
     if (isBusy(status)) return "Tap to add a target, or tap one to remove it.";
-    return status.places?.length ? "Tap where it should go, or tap several places for a patrol." : "Tap where the robot should go.";
+    return status.places?.length
+      ? "Tap where it should go, or tap several places for a patrol."
+      : "Tap where the robot should go.";
   }
 
   // Null while nothing is chosen or begun.
@@ -164,21 +177,47 @@ export class NavigateView {
     const [places, spot, work] = [this.#places, this.#spot, this.#work];
     if (spot) {
       const name = $("#name").value.trim();
-      const save = { label: "Save", urgent: true, submits: true, why: why || (!name && "Type a name first."), run: () => give("place", { name, ...spot }, "Place saved.") };
-      const next = spot.heading_deg === undefined ? "Tap what it should face there, if that matters." : "Name it, or tap to begin again.";
-      return { hint: spot.point ? next : "Tap the spot, or just name where the robot stands now.", names: true, buttons: [save, cancel] };
+      const save = {
+        label: "Save",
+        urgent: true,
+        submits: true,
+        why: why || (!name && "Type a name first."),
+        run: () => give("place", { name, ...spot }, "Place saved."),
+      };
+      const next =
+        spot.heading_deg === undefined
+          ? "Tap what it should face there, if that matters."
+          : "Name it, or tap to begin again.";
+      return {
+        hint: spot.point ? next : "Tap the spot, or just name where the robot stands now.",
+        names: true,
+        buttons: [save, cancel],
+      };
     }
     if (status.open_work.includes(work)) {
-      return { hint: "The other targets stay.", buttons: [{ label: "Remove target", run: () => give("cancel", { work }) }, cancel] };
+      return {
+        hint: "The other targets stay.",
+        buttons: [{ label: "Remove target", run: () => give("cancel", { work }) }, cancel],
+      };
     }
     if (places.length > 1) {
-      return { hint: places.join(" → "), buttons: [{ label: "Patrol", urgent: true, why, run: () => give("patrol", { stops: places }) }, cancel] };
+      return {
+        hint: places.join(" → "),
+        buttons: [{ label: "Patrol", urgent: true, why, run: () => give("patrol", { stops: places }) }, cancel],
+      };
     }
     if (!places.length) return this.#editor.prompt(why);
-    const fixed = this.#now.cameras[""].places.some((it) => it.name === places[0] && it.fixed) && "This place is in the config. Change it there.";
+    const fixed =
+      this.#now.cameras[""].places.some((it) => it.name === places[0] && it.fixed) &&
+      "This place is in the config. Change it there.";
     const buttons = [
       { label: "Go there", urgent: true, why, run: () => give("goto", { place: places[0] }) },
-      { label: "Forget", twice: true, why: why || fixed, run: () => give("forget", { name: places[0] }, "Place forgotten.") },
+      {
+        label: "Forget",
+        twice: true,
+        why: why || fixed,
+        run: () => give("forget", { name: places[0] }, "Place forgotten."),
+      },
     ];
     return { hint: `${places[0]}. Tap more places for a patrol.`, buttons: [...buttons, cancel] };
   }

@@ -23,7 +23,11 @@ export class SweepView {
     ["got stuck here", "#f2b134"],
   ];
   #drawing = new FloorDrawing();
-  #editor = new ZoneEditor("No-go zone", () => this.#now.floor.drawn_zones, (zones_m, done) => order("no_go", { zones_m }, done));
+  #editor = new ZoneEditor(
+    "No-go zone",
+    () => this.#now.floor.drawn_zones,
+    (zones_m, done) => order("no_go", { zones_m }, done),
+  );
   #viewport;
   #now;
   #rooms = [];
@@ -51,7 +55,8 @@ export class SweepView {
   }
 
   tap(pointer, mark) {
-    const point = pointer && pointIn(this.#drawing.element, pointer).map((it, axis) => Math.round(axis ? -it : it) / 100);
+    const point =
+      pointer && pointIn(this.#drawing.element, pointer).map((it, axis) => Math.round(axis ? -it : it) / 100);
     if (this.#editor.draft) {
       if (point) this.#editor.draft.push(point);
     } else if (this.#aiming && point) {
@@ -90,13 +95,22 @@ export class SweepView {
   #roomPrompt(why, cancel) {
     const rooms = this.#rooms;
     if (this.#naming) {
-      const save = () => order("name", { room: rooms[0], name: $("#name").value }, "Name saved.").then((done) => done && cancel.run());
+      const save = () =>
+        order("name", { room: rooms[0], name: $("#name").value }, "Name saved.").then((done) => done && cancel.run());
       const empty = !$("#name").value.trim() && "Type a name first.";
-      return { hint: `A new name for ${rooms[0]}:`, names: true, buttons: [{ label: "Save", urgent: true, submits: true, why: why || empty, run: save }, cancel] };
+      return {
+        hint: `A new name for ${rooms[0]}:`,
+        names: true,
+        buttons: [{ label: "Save", urgent: true, submits: true, why: why || empty, run: save }, cancel],
+      };
     }
     const buttons = [
       { label: `Clean ${count(rooms.length, "room")}`, urgent: true, why, run: () => order("start", { rooms }) },
-      { label: "Rename", why: why || (rooms.length > 1 && "Choose only one room to name."), run: () => (this.#naming = true) },
+      {
+        label: "Rename",
+        why: why || (rooms.length > 1 && "Choose only one room to name."),
+        run: () => (this.#naming = true),
+      },
     ];
     return { hint: rooms.join(", "), buttons: [...buttons, cancel] };
   }

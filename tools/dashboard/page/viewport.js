@@ -56,7 +56,11 @@ export class Viewport {
   #show(moved) {
     const [left, top, width, height] = this.#box;
     const within = (value, low, high) => Math.min(high, Math.max(low, value));
-    this.#moved = moved && { x: within(moved.x, left, left + width), y: within(moved.y, top, top + height), zoom: moved.zoom };
+    this.#moved = moved && {
+      x: within(moved.x, left, left + width),
+      y: within(moved.y, top, top + height),
+      zoom: moved.zoom,
+    };
     const { clientWidth, clientHeight } = this.element.parentElement;
     const [{ x, y }, wide, high] = [this.#place, clientWidth * this.dot, clientHeight * this.dot];
     if (wide && high) set(this.element, { viewBox: [x - wide / 2, y - high / 2, wide, high].join(" ") });
@@ -68,7 +72,11 @@ export class Viewport {
     const { x, y, zoom } = this.#place;
     const wanted = Math.min(MOST_ZOOM, Math.max(LEAST_ZOOM, zoom * factor));
     const [fixedX, fixedY] = pointer ? pointIn(this.element, pointer) : [x, y];
-    this.#show({ x: fixedX + ((x - fixedX) * zoom) / wanted, y: fixedY + ((y - fixedY) * zoom) / wanted, zoom: wanted });
+    this.#show({
+      x: fixedX + ((x - fixedX) * zoom) / wanted,
+      y: fixedY + ((y - fixedY) * zoom) / wanted,
+      zoom: wanted,
+    });
   }
 
   #down(event) {
@@ -85,7 +93,11 @@ export class Viewport {
     this.#fingers.set(event.pointerId, event);
     const other = [...this.#fingers.values()].find((it) => it !== event);
     const [{ x, y, zoom }, share] = [this.#place, this.dot / this.#fingers.size];
-    this.#show({ x: x - share * (event.clientX - before.clientX), y: y - share * (event.clientY - before.clientY), zoom });
+    this.#show({
+      x: x - share * (event.clientX - before.clientX),
+      y: y - share * (event.clientY - before.clientY),
+      zoom,
+    });
     if (!other) return;
     const between = { clientX: (event.clientX + other.clientX) / 2, clientY: (event.clientY + other.clientY) / 2 };
     this.#zoom(apart(event, other) / (apart(before, other) || 1), between);

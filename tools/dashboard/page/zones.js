@@ -27,7 +27,11 @@ export class ZoneEditor {
       return { hint: `Tap each corner of the ${this.noun.toLowerCase()}.`, buttons: [...buttons, cancel] };
     }
     if (!this.drawn().some((it) => same(it, this.chosen))) return null;
-    const remove = { label: `Remove ${this.noun.toLowerCase()}`, why, run: () => this.#change(this.chosen, [], "removed") };
+    const remove = {
+      label: `Remove ${this.noun.toLowerCase()}`,
+      why,
+      run: () => this.#change(this.chosen, [], "removed"),
+    };
     return { hint: "Without it, the robot may drive here.", buttons: [remove, cancel] };
   }
 
