@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PA
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=30_000)
     with sync_api.sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{it}" for it in QUIET.split())]
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)

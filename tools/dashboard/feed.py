@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 
 from trundle.controller.core.controller import Inputs, Outputs
 from trundle.controller.core.orders import AskStatus
+from trundle.controller.core.states import State
 from trundle.tools.dashboard.last_order import LastOrder
 from trundle.tools.dashboard.messages import Learned, Message, News, Picture
 from trundle.tools.running.link_health import LinkHealth
@@ -69,9 +70,10 @@ class Feed:
                 log.warning("The dashboard has ended, and the controller goes on. Use trundle send.")
 
     def close(self) -> None:
-        """The last news says how the run ended."""
+        """The last news says that the run has ended, which a robot at rest needed no tick for."""
         with contextlib.suppress(Exception):  # after a crash, the mission may be in no state to tell
-            self._unsent[News] = self._news(self._now_s)
+            news = self._news(self._now_s)
+            self._unsent[News] = news._replace(status=news.status | {"state": State.SHUT_DOWN})
         self._closing = True
         self._wake.set()
 

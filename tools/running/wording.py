@@ -43,7 +43,7 @@ def doing(status: dict[str, Any]) -> str:
 
 def needs_help(status: dict[str, Any]) -> bool:
     """Work has failed, and nobody has put the robot on its dock since."""
-    failed = status["state"] == "idle" and status["failure_code"] not in (None, Code.STOPPED)
+    failed = status["state"] in ("idle", "shut_down") and status["failure_code"] not in (None, Code.STOPPED)
     return bool(status["fault"] or status["warning"] or (failed and not status["docked"]))
 
 
@@ -51,8 +51,8 @@ def trouble(status: dict[str, Any]) -> str | None:
     """What is wrong now, with its remedy."""
     failed = needs_help(status) and status["failure_code"] not in (None, Code.STOPPED)
     failure = f"Why it gave up: {status['failure']}" if failed else None
-    cause = f"{status['fault']} Then press Reset." if status["fault"] else failure
-    sentences = status["warning"], cause, status["flash_error"]
+    remedy = "Then press Reset." if status["state"] == "fault" else None
+    sentences = status["warning"], status["fault"] or failure, remedy, status["flash_error"]
     return for_buttons(" ".join(filter(None, sentences))) or None
 
 

@@ -24,7 +24,8 @@ export class CameraDrawing {
   };
   #floor = svg("path", { class: "seen" });
   #picture = svg("image", { preserveAspectRatio: "none" });
-  element = svg("g", { class: "camera" }, this.#floor, this.#picture, ...Object.values(this.#layers));
+  #film = svg("svg", {}, this.#picture);
+  element = svg("g", { class: "camera" }, this.#floor, this.#film, ...Object.values(this.#layers));
 
   showPicture(blob) {
     const before = this.#picture.getAttribute("href");
@@ -67,10 +68,11 @@ export class CameraDrawing {
     const whole = outer_px >= Math.hypot(width, height) / 2 - 1;
     const ring = whole
       ? ""
-      : rectangle([x - outer_px - 2, y - outer_px - 2, 2 * outer_px + 4, 2 * outer_px + 4]) + circle(x, y, outer_px);
+      : rectangle([x - outer_px - 9, y - outer_px - 9, 2 * outer_px + 18, 2 * outer_px + 18]) + circle(x, y, outer_px);
     set(this.#floor, { d: rectangle([box[0] + 1, box[1] + 1, box[2] - 2, box[3] - 2]) });
     set(this.#picture, { width, height });
-    set(this.#layers.zones, { x: box[0], y: box[1], width: box[2], height: box[3], viewBox: box.join(" ") });
+    const crop = { x: box[0], y: box[1], width: box[2], height: box[3], viewBox: box.join(" ") };
+    for (const it of [this.#film, this.#layers.zones]) set(it, crop);
     return [
       svg("path", { class: "unseen", d: ring + circle(x, y, inner_px) }),
       label([box[0] + box[2] / 2, box[1] + 12 * dot], dot, name),
