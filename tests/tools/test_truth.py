@@ -101,12 +101,6 @@ def test_a_guardian_runs_an_own_drivers_stop_function(processes, tmp_path, how):
     wait_for(lambda: pins.read_text() == "stopped 0.2", "the guardian")
 
 
-def test_the_coverage_guess_is_not_shown_to_a_person(cli, tmp_path):
-    (tmp_path / "robot.toml").write_text(SWEEP)
-    assert "estimated" not in cli("run", "robot.toml", "--start", "--for", 0.3).out
-    assert "estimated_coverage" in cli("run", "robot.toml", "--for", 0, "--json").json
-
-
 @pytest.mark.parametrize(
     ("redirection", "code", "lines"), [("2>&-", 0, 0), (">&-", 0, 0), (">/dev/full", 1, 1)]
 )

@@ -31,7 +31,7 @@ from trundle.tools.missions import Watcher
 from trundle.tools.mqtt.launch import PASSWORD_VARIABLE, prepare
 from trundle.tools.running import channel
 from trundle.tools.running.run import run
-from trundle.tools.running.runner import Watched
+from trundle.tools.running.runner import Onlooker, Watched
 
 DEVICE = 'driver = "sim"\nstale_s = 2\n'
 CONFIG = f'job = "navigate"\nflash = "robot.flash"\n[robot]\n{DEVICE}[camera]\n{DEVICE}'
@@ -132,7 +132,7 @@ def _beside_a_run(script: Callable[..., Iterator[list[object]]], *, virtual_time
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trundle-")), "robot.toml")
         path.write_text(CONFIG)
         stack.enter_context(mock.patch.dict(os.environ, {TOKEN_VARIABLE: token, PASSWORD_VARIABLE: PASSWORD}))
-        onlookers = [stack.enter_context(reserve(False, port)), watch]
+        onlookers: list[Onlooker] = [stack.enter_context(reserve(False, port)), watch]
         if MOSQUITTO and not virtual_time:
             broker_port = stack.enter_context(contextlib.closing(Mosquitto(path.parent))).port
             table = f'[mqtt]\nurl = "mqtt://127.0.0.1:{broker_port}"\nusername = "{USER}"\nname = "bench"\n'

@@ -35,6 +35,9 @@ class Remote:
     def roll_back(self) -> dict[str, Any]:
         return self._change("POST", "/api/rollback")
 
+    def get(self, name: str) -> dict[str, Any]:
+        return self._link.ask(dict[str, Any], "GET", f"/api/{name}")
+
     def policy(self) -> Policy:
         sealed = self._link.fetch("GET", "/api/policy")
         try:

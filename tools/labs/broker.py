@@ -74,9 +74,9 @@ class Listener:
         self.client.disconnect()
 
     def _connected(self, client: Client, *details: Any) -> None:
-        if connection := client.socket():
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
+        if isinstance(connection := client.socket(), socket.socket):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.subscribe("#")
 
     def _received(self, client: Client, data: Any, message: MQTTMessage) -> None:
-        self.heard[message.topic] = message.payload
+        self.heard[message.topic] = bytes(message.payload)

@@ -91,11 +91,7 @@ function show() {
   if (!latest) return;
   view?.show(latest);
   showFacts(latest);
-  const absent =
-    !isLive() &&
-    (hasEnded()
-      ? "The controller has ended. This page goes on when it is started again."
-      : "The page has no contact with the robot.");
+  const absent = !isLive() && (hasEnded() ? "The controller has ended." : "The page has no contact with the robot.");
   const start = { label: "Start", urgent: true, run: () => order("start") };
   const prompt = view?.prompt() ?? { hint: "", buttons: workButtons(latest.status, start) };
   showPrompt(
