@@ -14,6 +14,7 @@ from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.orders import (
     MAY_BE_MOVING,
     AskStatus,
+    Cancel,
     Order,
     Pause,
     Refused,
@@ -146,6 +147,7 @@ class Controller:
             docked=self._robot.docked,
             capabilities=capabilities(self._robot),
             open_work=list(self._ledger.open),
+            open_verbs=list(self._ledger.open.values()),
             events=list(self._ledger.recent),
             job=self.mission.name,
             mission=self.mission.status(),
@@ -246,6 +248,13 @@ class Controller:
                     self._end_work(_stopped_by(order))
                 self._machine.fire("shut_down" if isinstance(order, ShutDown) else "stop")
                 self.mission.abandon()
+            case Cancel(work=work):
+                if work not in self._ledger.open:
+                    raise Refused(f"Work {work} is not under way, so there is nothing to cancel.")
+                if len(self._ledger.open) == 1:
+                    return self._obey(Stop(order.source), now_s)
+                self.mission.drop(*self._ledger.turn_of(work))
+                self._ledger.end(work, _stopped_by(order))
             case Reset():
                 if self._machine.fire("reset"):
                     self.fault = None

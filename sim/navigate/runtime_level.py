@@ -17,7 +17,7 @@ from trundle.controller.core.orders import Stop
 from trundle.controller.core.states import State
 from trundle.controller.learning.settings import Use
 from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.site import Mounting
 from trundle.sim.camera.world import CameraWorld, varied

@@ -16,11 +16,12 @@ from trundle.controller.core.states import State
 from trundle.controller.learning.actions import FAST_M_S
 from trundle.controller.locate.camera.view import TOLERANCE_UNITS
 from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto, Survey
+from trundle.controller.missions.navigate.orders import Survey
 from trundle.controller.missions.network.agent import Agent
 from trundle.controller.missions.network.dispatcher import MEETING_S, Dispatcher
 from trundle.controller.missions.network.messages import EVERYONE, ROBOT, agent_address
 from trundle.controller.missions.network.node import Node
+from trundle.controller.missions.orders import Goto
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import Frame, Sighting
@@ -108,7 +109,7 @@ class Installation:
         self.sockets: dict[str, Socket] = {}
         self.dispatcher = Dispatcher(policy, {}, Limits(), rng)
         self.robot = Node(self.dispatcher, Limits())
-        self._loop = Loop(self.robot, SimRobot(self.simulator), None, self.clock, self._connect(ROBOT))
+        self.loop = Loop(self.robot, SimRobot(self.simulator), None, self.clock, self._connect(ROBOT))
         self._arrived: dict[str, Policy] = {}  # stands in for each agent's image
         self.agents: dict[str, Agent] = {}
         self.loops: dict[str, tuple[Room, Loop]] = {}  # take one out to kill that agent
@@ -142,9 +143,14 @@ class Installation:
                 return point
 
     def tick(self, *orders: Order) -> list[str | None]:
-        refusals, at = self._loop.step(orders)[1].refusals, self.at
+        refusals = self.loop.step(orders)[1].refusals
+        self.tick_agents()
+        return refusals
+
+    def tick_agents(self) -> None:
+        at = self.at
         for index, (room, loop) in enumerate(self.loops.values()):
-            due = (self._loop.ticks + index) % FAR_EVERY == 0
+            due = (self.loop.ticks + index) % FAR_EVERY == 0
             if (
                 due
                 or (abs(at - room.centre) < FAR_M and room.in_sight(at))
@@ -155,7 +161,6 @@ class Installation:
                     self._arrived[room.name] = policy
                 if room.name in self._arrived and loop.controller.state is State.IDLE:
                     loop.controller.mission.adopt(self._arrived.pop(room.name))
-        return refusals
 
     def wait(self, seconds: float) -> None:
         for _ in range(round(seconds / TICK_S)):
@@ -187,7 +192,7 @@ class Installation:
         (refusal,) = self.tick(order)
         while self.robot.state is State.RUNNING:
             self.tick()
-            if self._loop.ticks % PATH_EVERY == 0:
+            if self.loop.ticks % PATH_EVERY == 0:
                 lease = self.dispatcher.leases.lease
                 path.append((self.at, lease.agent if lease else None))
                 collided = collided or self.building.touches_wall(self.at)

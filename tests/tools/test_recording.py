@@ -172,7 +172,7 @@ def test_a_recording_of_the_first_format_still_opens():
     reader = file.Reader(Path(__file__).with_name("version-1.mcap"))
     start, *ticks, table = reader
     assert (start.config["job"], len(ticks), len(table.sha256), reader.complete) == ("navigate", 30, 64, True)
-    assert [order.point_px for tick in ticks for order in tick.inputs.orders] == [(320.0, 380.0)]
+    assert [order.point for tick in ticks for order in tick.inputs.orders] == [(320.0, 380.0)]
     assert any(tick.inputs.frame and tick.inputs.frame.sighting for tick in ticks)
 
 

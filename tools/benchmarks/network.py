@@ -18,13 +18,15 @@ from trundle.controller.core.controller import Inputs, Outputs
 from trundle.controller.core.loop import TICK_S
 from trundle.controller.core.orders import Order, Stop
 from trundle.controller.missions.navigate.methods import JOB
-from trundle.controller.missions.navigate.orders import Goto, Survey
+from trundle.controller.missions.navigate.orders import Survey
 from trundle.controller.missions.network.messages import ROBOT
+from trundle.controller.missions.orders import Goto
 from trundle.sim.motors import Motors
 from trundle.sim.network.building import Building, Room
 from trundle.sim.network.installation import Installation, Trip, summarise
 from trundle.sim.wear import Wear
 from trundle.tools.benchmarks import Figures, spread
+from trundle.tools.errors import NoAnswer
 from trundle.tools.labs.network import Lab
 from trundle.tools.recording import checkpoint
 from trundle.tools.running import channel
@@ -178,7 +180,7 @@ def stopping(tries: int) -> Figures:
 
 def _stop_s(lab: Lab, number: signal.Signals, loss: float, delay_s: float) -> float:
     def order(it: Order) -> bool:
-        with contextlib.suppress(channel.NoAnswer):
+        with contextlib.suppress(NoAnswer):
             return channel.send(lab.config(ROBOT), it).refusal is None
         return False
 

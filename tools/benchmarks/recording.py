@@ -17,7 +17,7 @@ import numpy as np
 from trundle.controller.core.loop import TICK_S, Loop
 from trundle.controller.core.orders import Start
 from trundle.controller.core.states import State
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.sim.clock import VirtualClock
 from trundle.tools.assembly import make_controller
 from trundle.tools.benchmarks import Figures, peak_mib

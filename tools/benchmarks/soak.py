@@ -16,7 +16,7 @@ from trundle.controller.core.controller import Inputs, Outputs
 from trundle.controller.core.loop import Loop
 from trundle.controller.core.orders import Order, Reset, Start
 from trundle.controller.core.states import State
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.hal.interfaces import STOP
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort

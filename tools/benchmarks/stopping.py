@@ -21,7 +21,7 @@ import tomli_w
 from trundle.controller.command import Command, Limits
 from trundle.controller.core.mission import Progress, Senses
 from trundle.controller.missions.navigate.mission import Navigate
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.hal.interfaces import Drive
 from trundle.sim.emulators.wire import STEP_S, Emulator
 from trundle.sim.simulator import Simulator

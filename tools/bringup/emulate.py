@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import re
 import time
@@ -14,6 +15,7 @@ import tomli_w
 
 from trundle.hal.errors import BadInput
 from trundle.sim.emulators.bno085 import Bno085Emulator
+from trundle.sim.emulators.ld06 import Ld06Emulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.simulator import Simulator
@@ -21,7 +23,7 @@ from trundle.sim.video.stream import HOST, Stream
 from trundle.tools.config import Config
 from trundle.tools.config_file import locate, parse_config, read_toml
 from trundle.tools.drivers import video
-from trundle.tools.drivers.registry import SIM, camera_driver, robot_driver
+from trundle.tools.drivers.registry import SIM, camera_driver, is_own, robot_driver
 from trundle.tools.files import naming, read_text, require_plain, write_whole
 from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
@@ -40,6 +42,10 @@ def emulators(config: Config, rig: Simulator) -> dict[str, Emulator]:
         devices["camera"] = camera_driver(config.camera.driver).emulate_camera(config.camera, rig.look)
     if config.gyro:
         devices["gyro"] = Bno085Emulator(rig)
+    if (lidar := config.lidar) and rig.lidar:
+        if is_own(lidar.driver):
+            raise BadInput(f"The lidar of {lidar.driver} cannot be emulated. Try it with an ld06.")
+        devices["lidar"] = Ld06Emulator(rig.lidar, rig.body, complex(lidar.x_m, lidar.y_m), math.radians(lidar.yaw_deg))
     return devices
 
 
@@ -143,13 +149,14 @@ def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
     twin = path.with_suffix(".emulated.toml")
     if os.path.exists(twin) and not read_text(twin).startswith(HEADER):
         raise BadInput(f"{twin} exists, and trundle emulate did not write it. Move it away.")
+    data.pop("mqtt", None)  # or the twin would take the real robot's commands
     return twin, _on_emulators(data, twin), True
 
 
 def _on_emulators(data: dict[str, Any], ready_path: Path) -> dict[str, Any]:
     # Its own image: what an emulated robot learns must not reach the real one's.
     data = data | {"flash": ready_path.with_suffix(".flash").name}
-    for section in ("robot", "camera", "gyro"):
+    for section in ("robot", "camera", "gyro", "lidar"):
         if "source" in data.get(section, {}):  # the real one, and any password in it, is not copied
             data[section] = data[section] | {"source": f"http://{HOST}/video"}
         elif section in data:

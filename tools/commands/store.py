@@ -52,6 +52,7 @@ def flash(
     Of several targets, those that are busy or have the policy already are left alone, so it can be repeated.
     """
     from trundle.tools.store.images import create_image, open_image
+    from trundle.tools.store.logbook import note_flashed
     from trundle.tools.store.policies import read_policy
 
     new, where, image = read_policy(policy), targets[0], Path(targets[0])
@@ -59,7 +60,7 @@ def flash(
         _flash_fleet(new, targets, trial_s, as_json)
         return
     if remote := _remote(where):
-        show(remote.install(new), as_json)
+        show(remote.install(new, policy.stem), as_json)
         return
     missing = not os.path.exists(image)
     if missing:
@@ -67,6 +68,7 @@ def flash(
     with open_image(image, write=True) as opened:
         if not missing:
             opened.install(new)
+        note_flashed(image, opened.directory.active.lineage, policy.stem)
         _show_briefly(image, opened, as_json)
 
 

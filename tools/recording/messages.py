@@ -15,7 +15,7 @@ import numpy as np
 
 from trundle.controller.core.controller import Inputs
 from trundle.controller.core.orders import Order
-from trundle.hal.interfaces import Drive
+from trundle.hal.interfaces import Drive, Scan
 from trundle.tools.missions import order_kinds
 
 VERSION = 1
@@ -105,6 +105,8 @@ def skim(topic: str, data: bytes) -> Message | None:
 def _plain(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         return float(value) if math.isfinite(value) else str(value)  # JSON has no infinity
+    if isinstance(value, Scan):  # as text, its numbers would take four times the room
+        return {"at_s": value.at_s} | {name: np.asarray(getattr(value, name), "<f4").tobytes() for name in Scan._fields[1:]}
     if isinstance(value, tuple | list):
         items = [_plain(item) for item in value]
         return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items
@@ -131,6 +133,8 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
         return lambda value: container(map(build, value))
     if kind is Order:
         return _order
+    if kind is Scan:
+        return _scan
     if hasattr(kind, "_fields"):
         fields = {name: _builder(hint) for name, hint in typing.get_type_hints(kind).items()}
         return lambda value: kind(**{key: fields[key](item) for key, item in value.items() if key in fields})
@@ -141,9 +145,15 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
     return lambda value: value
 
 
+def _scan(fields: dict[str, Any]) -> Scan:
+    arrays = (np.frombuffer(msgspec.convert(fields[name], bytes), "<f4") for name in Scan._fields[1:])
+    return Scan(fields["at_s"], *arrays)
+
+
 def _order(fields: dict[str, Any]) -> Order:
     """Until 0.2.0, an order was written with the fields of every other order too."""
     kind = order_kinds()[fields["verb"]]
+    fields = kind.renamed(fields)
     return msgspec.convert(
         {key: fields[key] for key in fields.keys() & kind.__struct_fields__}, kind, strict=False
     )

@@ -18,6 +18,7 @@ from trundle.tools.files import check_writable
 from trundle.tools.store import wear
 from trundle.tools.store.beacon import Beacon, News
 from trundle.tools.store.images import create_image, damage_warning, open_image
+from trundle.tools.store.logbook import Judged, note, now
 from trundle.tools.store.policies import usable, write_policy
 
 LOOK_EVERY_S = 0.1  # so that an order typed after `trundle flash` already gets the new policy
@@ -215,8 +216,10 @@ class FlashSync:
             if image.directory.active.lineage != on_trial.lineage:
                 why = "has failed twice" if blame else "is clearly slower than the one before"
                 log.warning("The policy on trial %s, and is reverted.", why)
+                note(self._path, Judged(now(), lineage, why))
             elif on_trial.trial and not image.directory.active.trial:
                 log.info("The policy on trial is confirmed.")
+                note(self._path, Judged(now(), lineage, None))
 
     def _find_new_policy(self, lineage: int) -> tuple[int, Policy] | None:
         try:

@@ -14,7 +14,7 @@ from trundle.controller.core.controller import Inputs
 from trundle.controller.core.loop import TICK_S
 from trundle.controller.core.orders import Start
 from trundle.controller.core.states import State
-from trundle.controller.missions.navigate.orders import Goto
+from trundle.controller.missions.orders import Goto
 from trundle.controller.world.camera.obstacles import MAX_CORNERS
 from trundle.sim.room.layouts import SIDE_M
 from trundle.tools.assembly import make_controller
