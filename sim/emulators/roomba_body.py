@@ -8,16 +8,12 @@ from trundle.hal.roomba.codec import CLIFFS, FRAME_S, LIGHTS, Packet, Sensors
 from trundle.sim.body import Body
 from trundle.sim.dock import Dock, SeekDock, beams, in_near_field, in_reach, on_contacts
 from trundle.sim.emulators.chassis import Located
+from trundle.sim.room.encoders import count_by_command
 
 CAPACITY_MAH = 2696
 CHARGING_MA, AWAKE_MA, WHEELS_MA, BRUSHES_MA = 1100, 180, 300, 700
 LIGHT_BUMPS_FROM = (125, 125, 125, 125, 125, 285)
 FLOOR_SIGNAL = 2300
-
-
-def count_by_command(rolled: float, told: float) -> float:
-    """An encoder has one channel, so its count takes the command's sign, and rises when that is zero."""
-    return -abs(rolled) if told < 0 else abs(rolled)
 
 
 class RoombaBody:

@@ -3,7 +3,6 @@
 from trundle.controller.reflex.feel import Feel
 from trundle.hal.roomba.encoder import true_step_m, without_reversal
 from trundle.sim.body import WHEEL_BASE_M
-from trundle.sim.emulators.roomba_body import count_by_command
 from trundle.sim.room.world import RoomWorld
 
 
@@ -28,3 +27,8 @@ def read_wheels(world: RoomWorld, speed_m_s: float, turn_rad_s: float, feel: Fee
 
 def _whole_mm(speed_m_s: float) -> float:
     return round(1000.0 * speed_m_s) / 1000.0
+
+
+def count_by_command(rolled: float, told: float) -> float:
+    """An encoder has one channel, so its count takes the command's sign, and rises when that is zero."""
+    return -abs(rolled) if told < 0 else abs(rolled)

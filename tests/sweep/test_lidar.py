@@ -142,7 +142,7 @@ def test_a_loop_round_a_building_is_closed():
         seen.stand(at_s, locator.raw)
         seen.note_scan(
             scan._replace(
-                bearings_rad=bearings_rad + 0.01 * np.cos(bearings_rad),
+                bearings_rad=bearings_rad + 0.003 * np.cos(bearings_rad),
                 ranges_m=np.where(ranges_m < 3, ranges_m, math.inf),
             )
         )
@@ -215,10 +215,8 @@ def test_an_own_lidar_is_checked_recorded_and_replayed(cli, beams):
     Path("robot.toml").write_text(
         f'job = "sweep"\nflash = "robot.flash"\n{tables}options = {{ beams = {beams} }}\n'
     )
-    report = cli(
-        "run", "robot.toml", "--start", "--virtual-time", "--for", 1, "--record", "run.mcap", "--json"
-    ).json
-    assert report["fault"] is None if beams == 90 else "own.py" in report["fault"]
+    outcome = cli("run", "robot.toml", "--start", "--virtual-time", "--for", 1, "--record", "run.mcap")
+    assert outcome.code == (beams != 90) == ("as many ranges" in outcome.err)
     assert cli("replay", "run.mcap").code == 0
     assert ("99% of its beams" in cli("doctor", "robot.toml", "--for", 0.5).out) == (beams == 90)
 

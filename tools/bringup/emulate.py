@@ -45,7 +45,9 @@ def emulators(config: Config, rig: Simulator) -> dict[str, Emulator]:
     if (lidar := config.lidar) and rig.lidar:
         if is_own(lidar.driver):
             raise BadInput(f"The lidar of {lidar.driver} cannot be emulated. Try it with an ld06.")
-        devices["lidar"] = Ld06Emulator(rig.lidar, rig.body, complex(lidar.x_m, lidar.y_m), math.radians(lidar.yaw_deg))
+        devices["lidar"] = Ld06Emulator(
+            rig.lidar, rig.body, complex(lidar.x_m, lidar.y_m), math.radians(lidar.yaw_deg)
+        )
     return devices
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trundle.controller.robot_spec import RADIUS_M
 from trundle.controller.locate.camera.view import clearance_px
 from trundle.controller.missions.sweep.clean import LOW_BATTERY
 from trundle.controller.reflex.stuck_sensors import cliff_sensor_names
+from trundle.controller.robot_spec import RADIUS_M
 from trundle.controller.world.camera.site import Mounting
 from trundle.hal.interfaces import Frame, RobotReading, Scan
 from trundle.tools.config import Config
@@ -128,7 +128,8 @@ def judge_scans(scans: Sequence[Scan]) -> Finding:
         return Finding("scan", FAIL, f"{few}. Mount it level, above all else, and wipe it.")
     nearest = np.where(seen, ranges_m, math.inf).argmin()
     left_deg = math.degrees(math.remainder(bearings_rad[nearest], math.tau))
-    where = f"{ranges_m[nearest]:.2f} m off, {abs(left_deg):.0f} degrees to its {'left' if left_deg > 0 else 'right'}"
+    side = "left" if left_deg > 0 else "right"
+    where = f"{ranges_m[nearest]:.2f} m off, {abs(left_deg):.0f} degrees to its {side}"
     return Finding("scan", OK, f"{seen.mean():.0%} of its beams come back; the nearest thing is {where}")
 
 

@@ -33,10 +33,6 @@ class RobotKeys(RobotSection, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         wiring = self.wiring
         digital = [*wiring.bump_pins, *(wiring.range_pins if wiring.sonar else ())]
-        if (wiring.bump_pins or wiring.range_pins) and not self.counts_per_m:
-            raise ValueError(
-                "bump_pins and range_pins are for sweeping, which needs encoders. Add counts_per_m"
-            )
         if wiring.sonar and any(isinstance(pin, str) for pin in self.range_pins or ()):
             raise ValueError("range_pins: a sonar's pin is digital. Give its number (on an Uno, A0 is 14)")
         if wiring.sonar and not (wiring.range_pins and wiring.bump_pins):
@@ -58,7 +54,7 @@ def open_robot(keys: RobotKeys, make_port: PortMaker) -> ArduinoBridge:
     if keys.counts_per_m:
         closed_loop = ClosedLoop(keys.counts_per_m, keys.start_pwm)
         return ArduinoBridge(port, keys.wheel_base_m, closed_loop, open_loop, keys.wiring, keys.baud)
-    return ArduinoBridge(port, keys.wheel_base_m, open_loop, baud=keys.baud)
+    return ArduinoBridge(port, keys.wheel_base_m, open_loop, wiring=keys.wiring, baud=keys.baud)
 
 
 def emulate_robot(keys: RobotKeys, chassis: Chassis) -> ArduinoEmulator:

@@ -127,9 +127,9 @@ class _Device:
             )
         if isinstance(found, Scan):
             with _blaming(self._path, DeviceError):
-                found = Scan(
-                    found.at_s, *np.array([found.bearings_rad, found.ranges_m], float).reshape(2, -1)
-                )
+                found = Scan(found.at_s, *(np.array(it, float).ravel() for it in found[1:]))
+            if not 0 < len(found.ranges_m) == len(found.bearings_rad):
+                raise DeviceError(f"{self._path}: a Scan must have some bearings, and as many ranges.")
         return found
 
     def drive(self, drive: Drive, now_s: float) -> None:

@@ -3,7 +3,7 @@
 import os
 import time
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from trundle.controller.core.states import BUSY
 from trundle.controller.missions.navigate.methods import JOB as NAVIGATE
@@ -86,16 +86,9 @@ class ImageTarget:
         return standing
 
 
-class _Asker(Remote):
-    def get(self, name: str) -> dict[str, Any]:
-        kind: Any = dict[str, Any]
-        answer: dict[str, Any] = self._decode(self._ask("GET", f"/api/{name}"), kind)
-        return answer
-
-
 class DashboardTarget:
     def __init__(self, url: str) -> None:
-        self._remote = _Asker(url)
+        self._remote = Remote(url)
         self.name = self._remote.name
 
     def look(self) -> Standing:

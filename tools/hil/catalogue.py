@@ -34,7 +34,11 @@ BUILT_IN = [
     Backend("emulated", "link-sweep", _config("sweep", "link", None, **_BUILD)),
     Backend("emulated", "link-navigate", _config("navigate", "link", "link", **_BUILD)),
     Backend("emulated", "roomba", _config("sweep", "roomba")),
-    Backend("emulated", "roomba-lidar", _config("sweep", "roomba") | {"lidar": {"driver": "ld06", "port": "lidar"}}),
+    Backend(
+        "emulated",
+        "roomba-lidar",
+        _config("sweep", "roomba") | {"lidar": {"driver": "ld06", "port": "lidar"}},
+    ),
 ]
 # A video camera's worker process keeps real time, so this runs only when that is asked for.
 VIDEO = Backend(

@@ -106,7 +106,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         return float(value) if math.isfinite(value) else str(value)  # JSON has no infinity
     if isinstance(value, Scan):  # as text, its numbers would take four times the room
-        return {"at_s": value.at_s} | {name: np.asarray(getattr(value, name), "<f4").tobytes() for name in Scan._fields[1:]}
+        return {"at_s": value.at_s} | {
+            name: np.asarray(getattr(value, name), "<f4").tobytes() for name in Scan._fields[1:]
+        }
     if isinstance(value, tuple | list):
         items = [_plain(item) for item in value]
         return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items

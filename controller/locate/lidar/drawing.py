@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from trundle.controller.locate.joint_filter import Indices, JointFilter, states_of
+from trundle.controller.locate.joint_filter import FRAME, Indices, JointFilter, states_of
 from trundle.controller.locate.lidar.icp import ALIKE, Fit
 from trundle.controller.locate.lidar.outline import REACH_M, Outline, bins_of
 from trundle.controller.locate.locator import CLIFF, SPOT, WALL
@@ -20,8 +20,9 @@ SAME_M, SAME_ACROSS_M = 0.075, 0.1
 THROUGH_M, CLEARING_M, GRAZING = 0.15, 5.0, 0.35
 CONFIRMED, MOST_VOTES, AGAINST = 4, 8, 3
 MOST_WEIGHT, STORED_WEIGHT, HALF_WEIGHT_M = 30.0, 20.0, 2.5  # a point counts half at that range
-ANCHOR_M, NEW_SHARE, DRIFT_SHARE = 1.5, 0.08, 0.5
-LINK = (0.008, 0.008, 0.004)  # standard deviations, of an anchor against the one before
+ANCHOR_M, ANCHOR_MARKS, DRIFT_SHARE = 1.5, 60, 0.5
+# Standard deviations: of an anchor against the one before, and of the pose against its anchor.
+LINK, PINNED = (0.008, 0.008, 0.004), (0.004, 0.004, 0.002)
 
 
 def seen_from_here(places: Points, facings: Points, kinds: np.typing.NDArray[np.uint8]) -> Mask:
@@ -33,6 +34,7 @@ def seen_from_here(places: Points, facings: Points, kinds: np.typing.NDArray[np.
 class Drawing:
     def __init__(self, joint: JointFilter, wall_map: WallMap) -> None:
         self._joint, self._map, self._anchored_m = joint, wall_map, -math.inf
+        self._newest, self._added = FRAME, 0  # the anchor, and the marks that were drawn since
         self._drift = np.zeros(3)  # variances, since the last anchor
         self._votes = np.full(MAX_WALLS, CONFIRMED + 1, np.int8)
         self._weights = np.full(MAX_WALLS, STORED_WEIGHT, np.float32)
@@ -56,11 +58,14 @@ class Drawing:
         faced = near[tight[near] & (away_m < CLEARING_M) & (squarely | (marks.kinds[near] & SPOT > 0))]
         clear_m = outline.clear_m[bins_of(places[faced] / outline.turn)]
         self._vote_against(faced[clear_m > np.abs(places[faced]) + THROUGH_M])
-        if marks.count and drawn.mean() > NEW_SHARE and driven_m - self._anchored_m > ANCHOR_M:
-            anchor, self._anchored_m = self._map.new_anchor(), driven_m
-            joint.add_noise(states_of(anchor), np.sqrt(np.square(LINK) + self._drift))
+        self._added += np.count_nonzero(drawn)
+        if marks.count and self._added > ANCHOR_MARKS and driven_m - self._anchored_m > ANCHOR_M:
+            self._newest, self._anchored_m, self._added = self._map.new_anchor(), driven_m, 0
+            joint.add_noise(states_of(self._newest), np.sqrt(np.square(LINK) + self._drift))
             self._drift = np.zeros(3)
-            joint.pin_pose(anchor, (0.0, 0.0, 0.0))
+        if driven_m - self._anchored_m < 2 * ANCHOR_M:  # or an old anchor's walls would grow without end
+            anchor = self._newest
+            joint.pin_pose(anchor, PINNED)
         self._add(outline, np.flatnonzero(drawn), anchor, driven_m)
         return anchor
 

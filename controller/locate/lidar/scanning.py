@@ -11,7 +11,7 @@ import numpy as np
 
 from trundle.controller.locate.joint_filter import FRAME, POSE, Floats, Indices, JointFilter
 from trundle.controller.locate.keyframe import Keyframe
-from trundle.controller.locate.lidar.drawing import Drawing, seen_from_here
+from trundle.controller.locate.lidar.drawing import PINNED, Drawing, seen_from_here
 from trundle.controller.locate.lidar.icp import CoarseSearch, Fit, Walls, fit, moved
 from trundle.controller.locate.lidar.outline import FEWEST_POINTS, REACH_M, Outline, outline_of
 from trundle.controller.locate.locator import SPOT
@@ -22,7 +22,7 @@ from trundle.controller.locate.wall_map import WallMap
 from trundle.controller.raster import Mask, Points
 
 # Standard deviations.
-SLIP, RESCUE, PINNED = (0.02, 0.02, 0.04), (0.2, 0.2, 0.22), (0.004, 0.004, 0.002)
+SLIP, RESCUE = (0.02, 0.02, 0.04), (0.2, 0.2, 0.22)
 TIGHT_M, LEVER_M = 0.1, 3.0  # of a wall that far off, against the robot's anchor
 GOOD_SHARE, KNOWN_SHARE, BETTER = 0.7, 0.5, 1.3
 CLOSING_MARKS, CLOSING_SHARE, CLOSING_EVERY, WIDEST_M, WIDEST_RAD = 40, 0.4, 4, 2.0, 0.3

@@ -123,7 +123,8 @@ class Sweep(Mission):
                 sweeper.reflex.feel.virtual_wall |= self._in_view.is_leaving(sweeper.locator.raw)
 
     def check(self, order: Order) -> None:
-        busy = self._activity and Busy(self._activity, self._recalled, self.clean.rooms if self.clean else ())
+        rooms = self.clean.rooms if self.clean else ()
+        busy = Busy(self._activity, self._recalled, rooms) if self._activity else None
         try:
             check_order(order, self._spec, self.memory, self._reading, busy, knows_place=self._knows_place)
         except BadInput as error:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from enum import StrEnum
 
+from msgspec.structs import replace
+
 from trundle.controller.core.status import MissionStatus
 from trundle.controller.missions.sweep.clean import Clean
 from trundle.controller.missions.sweep.memory import Memory
@@ -36,21 +38,17 @@ class SweepStatus(MissionStatus, frozen=True):
 def sweep_status(
     activity: Activity | None, clean: Clean | None, memory: Memory, pose: PlainPose | None
 ) -> SweepStatus:
-    home = (
-        bool(clean and clean.chart.adrift),
-        memory.home.cleans if memory.home else 0,
-        memory.room_names,
-        pose,
-    )
+    lost, cleans = bool(clean and clean.chart.adrift), memory.home.cleans if memory.home else 0
+    status = SweepStatus(activity, lost=lost, cleans=cleans, rooms=memory.room_names, pose_m=pose)
     if clean is None or clean.is_errand:
-        return SweepStatus(activity, 0.0, 0.0, 0.0, 0, 0.0, 0.0, 0, *home)
-    tally = clean.tally
-    shares = round(tally.progress, 3), round(clean.coverage, 3)
-    work = (
-        round(clean.swept_m2, 2),
-        tally.passes,
-        round(clean.driven_m, 2),
-        round(tally.seconds, 1),
-        tally.charges,
+        return status
+    return replace(
+        status,
+        progress=round(clean.tally.progress, 3),
+        estimated_coverage=round(clean.coverage, 3),
+        swept_m2=round(clean.swept_m2, 2),
+        passes=clean.tally.passes,
+        driven_m=round(clean.driven_m, 2),
+        sweeping_s=round(clean.tally.seconds, 1),
+        charges=clean.tally.charges,
     )
-    return SweepStatus(activity, *shares, *work, *home)
