@@ -31,6 +31,8 @@ class SimLidar:
 
     def follow(self, body: Body, now_s: float) -> Scan | None:
         """Called as the body moves. Returns each turn as it ends, with that motion in it."""
+        if self._past and now_s < self._past[-1][0]:  # a new run, on a clock of its own
+            self._past.clear()
         self._past.append((now_s, body.x_m, body.y_m, body.heading_rad))
         if now_s - self._past[0][0] < TURN_S - 1e-6:
             return None
@@ -81,7 +83,7 @@ class SimLidar:
     def _legs(self, now_s: float) -> list[complex]:
         if self.walker_m is None:
             return []
-        next_m = self.walker_m + self._way * WALKING_M_S * min(0.3, now_s - self._now_s)
+        next_m = self.walker_m + self._way * WALKING_M_S * min(0.3, abs(now_s - self._now_s))
         self._now_s = now_s
         if self._floor.poses[int(next_m.real * CELLS_PER_M), int(next_m.imag * CELLS_PER_M)]:
             self.walker_m = next_m

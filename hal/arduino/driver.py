@@ -38,7 +38,7 @@ class ArduinoBridge(SerialDevice[RobotReading]):
         # The firmware greets with the baud that it was built for. A board with native USB works at any.
         self._greetings = {b"%d" % baud, b"%d" % codec.BAUD}
         self._bypass = bypass
-        self._wiring = wiring
+        self._wiring, self._has_sensors = wiring, bool(wiring.bump_pins or wiring.range_pins)
         self._wheel_base_m = wheel_base_m
         self._motors = motors
         self._pid = motors if isinstance(motors, ClosedLoop) else ClosedLoop(STOCK_COUNTS_PER_M)
@@ -84,7 +84,7 @@ class ArduinoBridge(SerialDevice[RobotReading]):
             if self._levels == (0, 0) and isinstance(motors, ClosedLoop) and (gains := motors.setup()):
                 self._ask(gains)  # before every start: a damaged copy is answered with OK too
             self._ask(motors.request(*levels))
-            if isinstance(self._motors, ClosedLoop):
+            if isinstance(self._motors, ClosedLoop) or self._has_sensors:
                 # Two numbers in the right place show that no answer before them went missing.
                 self._ask(*self._sensors.requests(), codec.ASK_ENCODERS, *self._sensors.pings[:1])
         else:
@@ -147,11 +147,14 @@ class ArduinoBridge(SerialDevice[RobotReading]):
             if self._refusals >= REFUSALS:
                 raise DeviceError(self._refusal_message(request))
             return None
-        if isinstance(self._motors, OpenLoop):
-            reading = RobotReading(self._asked_s) if line == codec.OK else None
-        else:
-            counts = codec.parse_counts(line) if request == codec.ASK_ENCODERS else None
+        counts = codec.parse_counts(line) if request == codec.ASK_ENCODERS else None
+        if isinstance(self._motors, ClosedLoop):
             reading = self._count(counts, self._motors.counts_per_m) if counts else None
+        elif not self._has_sensors:
+            reading = RobotReading(self._asked_s) if line == codec.OK else None
+        else:  # the counts mean nothing, but still vouch for the answers before them
+            around = self._sensors.around() if counts else None
+            reading = around and RobotReading(self._asked_s, around=around)
         if reading:
             self._refusals = 0
         return reading

@@ -125,7 +125,6 @@ def test_halts_for_sonars_do_not_hide_a_reversed_encoder():
         ({"bump_pins": [4, 7, 8]}, "bump_pins"),
         ({"range_pins": [0, 1]}, "range_pins"),
         ({"range_pins": [0, "A0", 1]}, "twice"),
-        ({"range_pins": [0, 1, 2], "counts_per_m": None}, "Add counts_per_m"),
         (SONAR | {"bump_pins": []}, "bump_pins"),
         (SONAR | {"bump_pins": [7]}, "twice"),
         (SONAR | {"range_pins": ["A0", "A1", "A2"]}, "A0 is 14"),

@@ -148,7 +148,7 @@ def test_a_loop_round_a_building_is_closed():
         )
         while localiser.busy:
             localiser.advance(0.0)
-    assert localiser.scanning.loops and math.dist((locator.pose.x_m, locator.pose.y_m), (4.8, 0)) < 0.12
+    assert localiser.scanning.loops and math.dist((locator.pose.x_m, locator.pose.y_m), (5.0, 0)) < 0.12
 
 
 def test_set_down_anywhere_with_zones_it_stands_until_it_has_found_itself():

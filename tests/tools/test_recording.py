@@ -236,7 +236,7 @@ def test_a_checkpoint_of_either_kind_of_network_node_goes_on_the_same():
     site.tick(Survey("the test"))
     for _ in range(4):
         site.wait(6)
-        for loop in [site._loop, *(loop for _, loop in site.loops.values())]:
+        for loop in [site.loop, *(loop for _, loop in site.loops.values())]:
             twin = checkpoint.restore(checkpoint.pack(checkpoint.capture(loop.controller)))
             inputs, outputs = loop.tick()
             assert twin.tick(inputs).mail == outputs.mail

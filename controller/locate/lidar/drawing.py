@@ -58,7 +58,7 @@ class Drawing:
         faced = near[tight[near] & (away_m < CLEARING_M) & (squarely | (marks.kinds[near] & SPOT > 0))]
         clear_m = outline.clear_m[bins_of(places[faced] / outline.turn)]
         self._vote_against(faced[clear_m > np.abs(places[faced]) + THROUGH_M])
-        self._added += np.count_nonzero(drawn)
+        self._added += int(np.count_nonzero(drawn))
         if marks.count and self._added > ANCHOR_MARKS and driven_m - self._anchored_m > ANCHOR_M:
             self._newest, self._anchored_m, self._added = self._map.new_anchor(), driven_m, 0
             joint.add_noise(states_of(self._newest), np.sqrt(np.square(LINK) + self._drift))

@@ -25,7 +25,8 @@ from trundle.controller.raster import Mask, Points
 SLIP, RESCUE = (0.02, 0.02, 0.04), (0.2, 0.2, 0.22)
 TIGHT_M, LEVER_M = 0.1, 3.0  # of a wall that far off, against the robot's anchor
 GOOD_SHARE, KNOWN_SHARE, BETTER = 0.7, 0.5, 1.3
-CLOSING_MARKS, CLOSING_SHARE, CLOSING_EVERY, WIDEST_M, WIDEST_RAD = 40, 0.4, 4, 2.0, 0.3
+CLOSING_MARKS, CLOSING_ACROSS, CLOSING_SHARE, CLOSING_EVERY = 40, 8, 0.55, 4
+WIDEST_M, WIDEST_RAD = 2.0, 0.3
 SKEW_GAIN, TURNING_RAD = 0.1, 0.04
 
 
@@ -164,7 +165,10 @@ class Scanning:
         (start, alone), walls = self._search.best(), self._search.walls
         anchor = self._commonest_anchor(walls.marks)
         found = fit(outline, walls, self._prior(anchor), start)
-        if alone and found.on_wall.sum() > max(CLOSING_MARKS, CLOSING_SHARE * len(found.on_wall)):
+        # A corridor's walls fit wherever along it the robot is, so enough others must run across them.
+        facings = outline.facings[found.on_wall & outline.straight]
+        across = (len(facings) - abs(facings @ facings)) / 2
+        if alone and across > CLOSING_ACROSS and found.on_wall.mean() > CLOSING_SHARE:
             self._correct(outline, found, anchor)
             self._closed, self.loops = True, self.loops + 1
         return _Step.DONE
