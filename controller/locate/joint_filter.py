@@ -108,14 +108,14 @@ class JointFilter:
     def forget(self, states: Indices) -> None:
         self._covariance[states] = self._covariance[:, states] = 0.0
 
-    def pin_pose(self, anchor: int, deviations: tuple[float, ...]) -> None:
+    def pin_pose(self, anchor: int, noise: Floats) -> None:
         """From now on it is known by that anchor alone. Only once it has settled."""
         covariance, (states, slopes) = (
             self._covariance[: self.size, : self.size],
             self.slopes_against(anchor, self.here_m),
         )
         rows = -slopes[:, 3:] @ covariance[states[3:]]
-        rows[:, :3] = -rows[:, states[3:]] @ slopes[:, 3:].T + np.diag(np.square(deviations))
+        rows[:, :3] = -rows[:, states[3:]] @ slopes[:, 3:].T + noise
         covariance[:3], covariance[:, :3] = rows, rows.T
 
     def doubts_m(self, anchor: int, lever_m: float) -> Floats:

@@ -171,6 +171,6 @@ def test_bad_input_is_one_line_and_writes_nothing(cli, arguments, said):
 
 
 def test_the_demo_arrives_and_draws(cli):
-    report = cli("demo", "--json").json
+    report = cli("demo", "navigate", "--json").json
     assert report["success"] == 1
     assert Path(report["picture"]).read_bytes().startswith(b"\x89PNG")

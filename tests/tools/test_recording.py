@@ -100,7 +100,9 @@ def test_a_reader_can_begin_at_any_time(short, tmp_path):
 def test_a_long_recording_stays_within_its_limit_and_both_parts_replay(tmp_path, cli, monkeypatch):
     monkeypatch.setattr(recorder, "CHECKPOINT_EVERY_TICKS", 100)
     monkeypatch.setattr(recorder, "HEADROOM_BYTES", 30_000)
-    sample = Taped(tmp_path).work(250).fail("Enough.").close().fault_path  # a checkpoint and a few ticks
+    sample = (
+        Taped(tmp_path).work(3050).fail("Enough.").close().fault_path
+    )  # a full checkpoint, and some ticks
     limit_bytes = 2 * (sample.stat().st_size + 50_000)
     sample.unlink()
     taped = Taped(tmp_path, limit_bytes=limit_bytes).work(4050).close()

@@ -28,6 +28,7 @@ from trundle.tools.benchmarks.home import COLUMNS, SEED, exam_of, scores
 from trundle.tools.running.forks import FORK
 
 FINDING_S, WRONG_M, ROOM_M = 30.0, 0.3, 5.0
+SETTLING_TICKS = 50
 
 
 def measure(quick: bool) -> Iterator[Figures]:
@@ -52,7 +53,7 @@ def _row(name: str, level: str, results: list[Result]) -> list[str]:
 
 
 def _set_down(exam: Exam, tries: int, number: int) -> list[tuple[float, float]]:
-    """The seconds until it believed that it knew where it was, and how far off that was."""
+    """The seconds until it believed that it knew where it was, and how far off it was a second later."""
     stage, rng = exam.stage, np.random.default_rng([SEED, number])
     floor, memory = stage.draw_floor(rng), Memory({})
     world = stage.world(floor, rng)
@@ -71,6 +72,10 @@ def _set_down(exam: Exam, tries: int, number: int) -> list[tuple[float, float]]:
         loop.step([Start("the benchmark")])
         while (pose := job.status().pose_m) is None and loop.ticks * TICK_S < FINDING_S:
             loop.step()
+        found_s = loop.ticks * TICK_S
+        for _ in range(SETTLING_TICKS):
+            loop.step()
+        pose = pose and job.status().pose_m
         true_m = (complex(world.body.x_m, world.body.y_m) - dock_m) * turn
-        results.append((loop.ticks * TICK_S, abs(complex(*pose[:2]) - true_m)) if pose else (math.inf, 0.0))
+        results.append((found_s, abs(complex(*pose[:2]) - true_m)) if pose else (math.inf, 0.0))
     return results

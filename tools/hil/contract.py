@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from trundle.controller.core.states import State
 from trundle.hal.interfaces import STOP
+from trundle.hal.with_lidar import SILENT_S
 from trundle.tools.hil.assumptions import *
 from trundle.tools.hil.clauses import *
 from trundle.tools.hil.report import NOT_APPLICABLE, Measurement
@@ -65,8 +66,8 @@ def test_the_lidar_sees_the_room_turn_the_other_way(robot: RobotUnderTest) -> No
         pytest.skip(f"{NOT_APPLICABLE}: it has no lidar, or its wheels are off the floor")
     turn_rad_s, before_m = min(TURN_RAD_S, robot.limits.turn_rad_s), _ranges_by_degree_m(robot)
     robot.drive(0.0, turn_rad_s, for_s=0.5 / turn_rad_s)
-    after_m, turns_deg = _ranges_by_degree_m(robot), np.arange(-44, 45)
-    seen_deg = turns_deg[np.argmin([np.abs(np.roll(after_m, it) - before_m).mean() for it in turns_deg])]
+    after_m, turns_deg = _ranges_by_degree_m(robot), range(-44, 45)
+    seen_deg = min(turns_deg, key=lambda it: np.abs(np.roll(after_m, it) - before_m).mean())
     robot.measurements.append(
         Measurement("A turn of 29 degrees, by the lidar", seen_deg, "degrees", "15 to 43", None)
     )
@@ -247,7 +248,8 @@ def test_damaged_readings_are_not_believed(
 
 
 def _stale_s(robot: RobotUnderTest, device: str) -> float:
-    return robot.limits.robot_stale_s if device == "robot" else robot.limits.camera_stale_s
+    limits = robot.limits
+    return {"robot": limits.robot_stale_s, "camera": limits.camera_stale_s, "lidar": SILENT_S}[device]
 
 
 def _fault_s(robot: RobotUnderTest, device: str) -> float:

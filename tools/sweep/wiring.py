@@ -133,10 +133,14 @@ class Wiring(missions.Wiring):
         status = mission.status()
         if not status.driven_m:
             return {}
+        from trundle.tools.sweep.floor_map import all_swept
         from trundle.tools.sweep.pictures import draw_belief
 
         path = config.flash.with_name(f"{config.flash.name}.png")
-        draw_belief(path, mission.scene()["floor"], f"The robot's own map: {status.driven_m:.0f} m driven")
+        floor = mission.scene()["floor"]
+        draw_belief(
+            path, floor | {"swept": all_swept(floor)}, f"The robot's own map: {status.driven_m:.0f} m driven"
+        )
         return {"picture": str(path)}
 
 

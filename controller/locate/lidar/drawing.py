@@ -20,9 +20,8 @@ SAME_M, SAME_ACROSS_M = 0.075, 0.1
 THROUGH_M, CLEARING_M, GRAZING = 0.15, 5.0, 0.35
 CONFIRMED, MOST_VOTES, AGAINST = 4, 8, 3
 MOST_WEIGHT, STORED_WEIGHT, HALF_WEIGHT_M = 30.0, 20.0, 2.5  # a point counts half at that range
-ANCHOR_M, ANCHOR_MARKS, DRIFT_SHARE = 1.5, 60, 0.5
-# Standard deviations: of an anchor against the one before, and of the pose against its anchor.
-LINK, PINNED = (0.008, 0.008, 0.004), (0.004, 0.004, 0.002)
+ANCHOR_M, ANCHOR_MARKS, DRIFT_SHARE = 1.5, 60, 1.5
+LINK = (0.008, 0.008, 0.004)  # standard deviations, of an anchor against the one before
 
 
 def seen_from_here(places: Points, facings: Points, kinds: np.typing.NDArray[np.uint8]) -> Mask:
@@ -65,7 +64,6 @@ class Drawing:
             self._drift = np.zeros(3)
         if driven_m - self._anchored_m < 2 * ANCHOR_M:  # or an old anchor's walls would grow without end
             anchor = self._newest
-            joint.pin_pose(anchor, PINNED)
         self._add(outline, np.flatnonzero(drawn), anchor, driven_m)
         return anchor
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from trundle.controller.locate.joint_filter import FRAME, POSE, Floats, Indices, JointFilter
 from trundle.controller.locate.keyframe import Keyframe
-from trundle.controller.locate.lidar.drawing import PINNED, Drawing, seen_from_here
+from trundle.controller.locate.lidar.drawing import Drawing, seen_from_here
 from trundle.controller.locate.lidar.icp import CoarseSearch, Fit, Walls, fit, moved
 from trundle.controller.locate.lidar.outline import FEWEST_POINTS, REACH_M, Outline, outline_of
 from trundle.controller.locate.locator import SPOT
@@ -24,7 +24,7 @@ from trundle.controller.raster import Mask, Points
 # Standard deviations.
 SLIP, RESCUE = (0.02, 0.02, 0.04), (0.2, 0.2, 0.22)
 TIGHT_M, LEVER_M = 0.1, 3.0  # of a wall that far off, against the robot's anchor
-GOOD_SHARE, KNOWN_SHARE, BETTER = 0.7, 0.5, 1.3
+GOOD_SHARE, KNOWN_SHARE, BETTER, GUESSING_M = 0.8, 0.5, 1.15, 0.05
 CLOSING_MARKS, CLOSING_ACROSS, CLOSING_SHARE, CLOSING_EVERY = 40, 8, 0.55, 4
 WIDEST_M, WIDEST_RAD = 2.0, 0.3
 SKEW_GAIN, TURNING_RAD = 0.1, 0.04
@@ -56,6 +56,7 @@ class Scanning:
         )
         self._drawing = Drawing(joint, wall_map)
         self._step, self._skew, self._keyframes, self._closed = _Step.DONE, 1.0, 0, False
+        self._guessing = True
         self._outline: Outline | None = None  # along the map's axes, once it has been gathered
         self._walls: Walls | None = None
         self._fit: Fit | None = None
@@ -83,12 +84,13 @@ class Scanning:
             return
         if self._fit and self.fitted:
             self.anchor = self._commonest_anchor(self._fit.marks[self._fit.on_wall])
-            self._joint.pin_pose(self.anchor, PINNED)
-        if self._fit:
+            self._joint.pin_pose(self.anchor, self._fit.covariance)
             self._drawing.note_doubt(self._fit)
         self.anchor = self._drawing.draw(
             self._outline, self._tight_with(self.anchor), self.anchor, keyframe.driven_m
         )
+        if self._fit and self.fitted:
+            self._joint.pin_pose(self.anchor, self._fit.covariance)
 
     def _take_outline(self, keyframe: Keyframe) -> _Step:
         scan, turn = self._observations.take_scan(), cmath.rect(1.0, keyframe.turn_rad)
@@ -114,10 +116,12 @@ class Scanning:
     def _track(self, outline: Outline) -> _Step:
         assert self._walls
         self._joint.add_noise(POSE, SLIP)
+        # Along a lone wall nothing shows a slip, so when others come into sight they must be searched for.
+        self._guessing = self._keyframes == 1 or self._prior(self.anchor)[:2, :2].trace() > GUESSING_M**2
         self._fit = fit(outline, self._walls, self._prior(self.anchor), np.zeros(4))
-        if self._fit.on_wall.mean() > GOOD_SHARE:
+        if self._fit.on_wall.mean() > GOOD_SHARE and not self._guessing:
             return self._believe(outline, self._fit)
-        reach_m, reach_rad = 2 * RESCUE[0], 2 * RESCUE[2]
+        reach_m, reach_rad = (3 if self._guessing else 2) * RESCUE[0], 2 * RESCUE[2]
         self._search = CoarseSearch(outline.points, self._walls, reach_m, reach_rad)
         return _Step.RESCUE
 
@@ -128,7 +132,8 @@ class Scanning:
             return _Step.RESCUE
         prior = self._prior(self.anchor) + np.diag(np.square(RESCUE))
         other = fit(outline, self._search.walls, prior, self._search.best()[0])
-        if other.on_wall.sum() > max(BETTER * self._fit.on_wall.sum(), 0.3 * len(other.on_wall)):
+        better = 1.03 if self._guessing else BETTER
+        if other.on_wall.sum() > max(better * self._fit.on_wall.sum(), 0.3 * len(other.on_wall)):
             self._joint.add_noise(POSE, RESCUE)
             self._fit = other
         return self._believe(outline, self._fit)

@@ -12,7 +12,7 @@ from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.world.floor_grid import CELL_M, SWEPT, Layer
 from trundle.controller.world.home import Home
 
-MARGIN_CELLS = 6
+MARGIN_CELLS, TILES = 6, 48
 SAME_DOCK_M, SAME_DOCK_RAD = 0.3, 0.2
 
 
@@ -25,9 +25,21 @@ def sweep_scene(sweeper: Sweeper, clean: Clean | None, memory: Memory) -> dict[s
         "begun": clean is not None,
         "aligned": bool(clean and memory.home and _is_aligned(clean, memory.home)),
         "dock": clean and clean.chart.dock,
+        "camera": _camera(clean) if clean else None,
         "rooms": clean.rooms if clean else (),
     }
     return {"floor": _floor(sweeper, clean) | lasting}
+
+
+def _camera(clean: Clean) -> dict[str, Any] | None:
+    """The picture's size, and the place on the floor of each of some tiles of it, by rows."""
+    overhead = clean.chart.localiser.overhead
+    if not (overhead and (view := overhead.view)):
+        return None
+    shares = (np.arange(TILES) + 0.5) / TILES
+    pixels = np.add.outer(1j * shares * view.height_px, shares * view.width_px)
+    size_px = round(view.width_px), round(view.height_px)
+    return {"size_px": size_px, "floor_m": overhead.to_home(pixels.ravel()).reshape(pixels.shape)}
 
 
 def _is_aligned(clean: Clean, home: Home) -> bool:
