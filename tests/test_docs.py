@@ -18,7 +18,7 @@ from trundle.tools.drivers.keys import CameraSection, RobotSection
 from trundle.tools.drivers.registry import OWN_KEYS, drivers_for
 from trundle.tools.missions import order_kinds
 
-VERBS = order_kinds().keys() - {"keep_out", "shut_down"}
+VERBS = order_kinds().keys() - {"keep_out", "no_go", "shut_down"}
 ROOT = Path(__file__).parents[1]
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()

@@ -18,7 +18,7 @@ import tomli_w
 
 from trundle.controller.core.loop import TICK_S
 from trundle.hal.errors import Unfinished
-from trundle.tools.benchmarks import Figures
+from trundle.tools.benchmarks import Figures, cpu_s
 from trundle.tools.benchmarks.peers.asking import DONKEYCAR, MUSHROOM_RL, QUICK_SHARE, TICKS, ask
 from trundle.tools.benchmarks.peers.theirs import drift_ms, memory_mb
 from trundle.tools.benchmarks.speed.shell import Shell, finish, scratch_shell
@@ -38,15 +38,18 @@ class Case(NamedTuple):
     target_mb: int
 
 
+_HOME = {"sweep": {"home_m2": 100.0}}
 CASES = {
     "navigate": Case("--goto 220,150 --goto 100,60 " * 4, {}, 50),
-    "sweep": Case("--start", {"sweep": {"room_m": 6.0}}, 64),
+    "sweep": Case("--start", _HOME, 80),
+    "sweep with a lidar": Case("--start", _HOME | {"lidar": {"driver": "ld06"}}, 110),
 }
 
 
 class Watched(NamedTuple):
     report: dict[str, Any]
     peak_mb: float
+    load: float  # the share of a core, over the second half of the run
     children_mb: float  # what they share with no other process
 
 
@@ -67,16 +70,25 @@ def _start_and_memory(quick: bool) -> Figures:
         with scratch_shell() as shell:
             first_s = median(_first_byte_s(shell, job) for _ in range(1 if quick else 3))
             with _emulated_run(shell, job, f"--for {1 if quick else FILLED_S}") as run:
-                _, peak_mb, guardian_mb = _watch(run)
+                _, peak_mb, load, guardian_mb = _watch(run)
         peaks_mb.append(peak_mb)
         target = f"{FIRST_BYTE_TARGET_S} s, {case.target_mb} MB"
-        rows.append((job, f"{first_s:.2f}", f"{peak_mb:.1f}", f"{guardian_mb:.1f}", "-", target))
+        rows.append(
+            (job, f"{first_s:.2f}", f"{load:.1%}", f"{peak_mb:.1f}", f"{guardian_mb:.1f}", "-", target)
+        )
     for peer in (DONKEYCAR, MUSHROOM_RL):
         name, figures = ask(peer, quick)
         peak_mb = figures.get("peak_mb", 0.0)
         peak, ratio = (f"{peak_mb:.1f}", f"{peak_mb / peaks_mb[0]:.2f}x") if figures else ("-", "-")
-        rows.append((name, "-", peak, "-", ratio, "-"))
-    columns = "First byte (s)", "Peak memory (MB)", "The guardian adds (MB)", "Against navigate", "Target"
+        rows.append((name, "-", "-", peak, "-", ratio, "-"))
+    columns = (
+        "First byte (s)",
+        "Of a core",
+        "Peak memory (MB)",
+        "The guardian adds (MB)",
+        "Against navigate",
+        "Target",
+    )
     return Figures("`run` on serial ports", ("Program", *columns), rows)
 
 
@@ -85,15 +97,15 @@ def _tick_rate(job: str, ticks: int) -> tuple[str, int, str, object, str]:
     with scratch_shell() as shell:
         with _emulated_run(shell, job, options) as run:
             host, token = _await_line(run, r"//(.+)/#token=(\w+)").groups()
-            report, peak_mb, _ = _watch(run, lambda: _view(host, token))
+            report, peak_mb, *_ = _watch(run, lambda: _view(host, token))
         ticks_s = [it.inputs.now_s for it in Reader(shell.folder / "run.mcap") if isinstance(it, Tick)]
     return job, len(ticks_s), f"{drift_ms(ticks_s, TICK_S):.1f}", report["overruns"], f"{peak_mb:.1f}"
 
 
 def _write_config(shell: Shell, job: str, port: Callable[[], str]) -> None:
-    config = wiring(job).emulated_example | CASES[job].keys
+    config = wiring(job.split()[0]).emulated_example | CASES[job].keys
     config |= {"flash": "robot.flash", "learning": {"save_every_s": SAVE_EVERY_S}}
-    for section in config.keys() & {"robot", "camera"}:
+    for section in config.keys() & {"robot", "camera", "lidar"}:
         config[section] = config[section] | {"port": port()}
     (shell.folder / "robot.toml").write_text(tomli_w.dumps(config))
 
@@ -140,15 +152,20 @@ def _await_line(process: "subprocess.Popen[str]", pattern: str) -> re.Match[str]
 def _watch(run: "subprocess.Popen[str]", look: Callable[[], None] = lambda: None) -> Watched:
     """Until it ends. The peak that the kernel reports afterwards would be that of this, its parent."""
     peak_mb = children_mb = 0.0
+    spent_s = []
     while run.poll() is None:
         with contextlib.suppress(OSError):  # it is just ending
             peak_mb = max(peak_mb, memory_mb(f"/proc/{run.pid}/status", "VmHWM"))
+            spent_s.append((time.monotonic(), cpu_s(run.pid)))
             lists = Path(f"/proc/{run.pid}/task").glob("*/children")
             files = [f"/proc/{pid}/smaps_rollup" for it in lists for pid in it.read_text().split()]
             children_mb = sum(memory_mb(it, "Private_Clean", "Private_Dirty") for it in files) or children_mb
         look()
         time.sleep(LOOK_EVERY_S)
-    return Watched(json.loads(finish(run)), peak_mb, children_mb)
+    (from_s, before_s), (to_s, after_s) = spent_s[len(spent_s) // 2], spent_s[len(spent_s) * 9 // 10]
+    return Watched(
+        json.loads(finish(run)), peak_mb, (after_s - before_s) / max(to_s - from_s, 1e-9), children_mb
+    )
 
 
 def _view(host: str, token: str) -> None:

@@ -27,6 +27,7 @@ TICKS = 30_000  # ten minutes of driving
 
 def measure(quick: bool) -> Iterator[Figures]:
     navigate = {"job": "navigate", "camera": {"driver": "sim"}}
+    home = {"job": "sweep", "sweep": {"home_m2": 100.0}}
     cases = [
         ("Navigate", navigate, 0.3),
         ("Navigate round a keep-out", navigate | {"navigate": {"keep_outs": _squares(1)}}, 0.3),
@@ -35,8 +36,11 @@ def measure(quick: bool) -> Iterator[Figures]:
             navigate | {"navigate": {"keep_outs": _squares(MAX_CORNERS // 4)}},
             0.3,
         ),
-        ("Sweep, ranger", {"job": "sweep", "sweep": {"robot": "ranger", "room_m": SIDE_M}}, 3),
-        ("Sweep, Roomba", {"job": "sweep", "sweep": {"robot": "roomba", "room_m": SIDE_M}}, 3),
+        ("Sweep, ranger", {"job": "sweep", "sweep": {"robot": "ranger", "room_m": SIDE_M}}, 1),
+        ("Sweep, Roomba", {"job": "sweep", "sweep": {"robot": "roomba", "room_m": SIDE_M}}, 1),
+        ("Sweep a home, with a gyro", home | {"gyro": {"driver": "bno085", "port": "unused"}}, 1),
+        ("Sweep a home, with a lidar", home | {"lidar": {"driver": "ld06"}}, 20),
+        ("Sweep a home, under a camera", home | {"camera": {"driver": "sim"}}, 20),
     ]
     ticks = TICKS // 30 if quick else TICKS
     rows = [
@@ -65,7 +69,7 @@ def _costs_ms(data: dict[str, Any], ticks: int) -> list[float]:
     for tick in range(ticks):
         now_s, orders = tick * TICK_S, []
         if controller.state is State.IDLE:
-            point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if camera else None
+            point_px = (rng.uniform(100, 540), rng.uniform(20, 460)) if config.job == "navigate" else None
             orders.append(Goto("the benchmark", point_px) if point_px else Start("the benchmark"))
         inputs = Inputs(now_s, orders, robot.poll(now_s), camera.poll(now_s) if camera else None)
         began_s = time.thread_time()
