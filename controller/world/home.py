@@ -43,6 +43,9 @@ class Rows(NamedTuple):
     def chosen(self, which: Any) -> "Rows":
         return Rows(*(it[which] for it in self))
 
+    def joined(self, more: "Rows") -> "Rows":
+        return Rows(*(np.append(self[at], more[at]) for at in range(len(self))))
+
     def pack(self) -> bytes:
         points = (np.rint(it / _UNIT_M) for pair in self[:2] for it in (pair.real, pair.imag))
         columns = np.array([*points, self.kinds, self.values]).astype("<i2")

@@ -31,6 +31,7 @@ DRAIN_S = 0.1  # for the end of a stream that an earlier program left running
 GREET_EVERY_S = 0.6
 LINGER_S = 1.0  # in Safe mode after the last need of it
 NUDGE_EVERY_S = 60.0  # it sleeps after five minutes in Passive mode
+CHARGING_NUDGE_S, NEARLY_FULL = 200.0, 0.9
 PULSE_S = 1.0  # three pulses shorter than half of this can change its baud
 FLAT_BATTERY = 0.15  # below which a robot off its dock is left to sleep
 IGNORED_REQUESTS = 3
@@ -231,10 +232,16 @@ class Roomba(SerialDevice[RobotReading]):
             self._write((HALT if had_control else b"") + request)
 
     def _keep_awake(self, now_s: float) -> None:
-        """A moment in Safe mode restarts the sleep timer. On a charger it would also restart the charge."""
+        """A moment in Safe mode restarts the sleep timer. On a charger it also restarts the charge.
+
+        So there it is rare, and ends before the battery is full: enough for a clean to outlast its charge.
+        """
         if now_s - self._nudged_s >= NUDGE_EVERY_S and not self._flat:
             self._nudged_s = now_s
-            if self._sensors[Packet.POWER_SOURCE]:
+            due = now_s - max(self._hold_until_s, self._began_s or 0.0) >= CHARGING_NUDGE_S
+            if self._sensors[Packet.POWER_SOURCE] and not (
+                due and (_charge(self._sensors) or 0.0) < NEARLY_FULL
+            ):
                 self._write(codec.START)
             else:
                 self._hold_until_s = now_s + LINGER_S

@@ -145,6 +145,15 @@ def test_a_low_battery_sends_it_home_to_charge():
     home.assert_charging(State.CHARGING)
 
 
+def test_it_does_not_fall_asleep_in_the_middle_of_a_charge(monkeypatch):
+    for name, seconds in (("NUDGE_EVERY_S", 1.2), ("CHARGING_NUDGE_S", 4.0)):
+        monkeypatch.setattr(f"trundle.hal.roomba.driver.{name}", seconds)
+    home = Home(sleep_after_s=7)
+    home.robot.body.charge_mah = 900
+    home.run(20)
+    assert home.controller.state is State.IDLE and home.robot.body.charge_mah > 900
+
+
 def test_an_order_to_dock_leaves_a_docked_robot_charging():
     home = Home()
     assert home.order("dock") is None

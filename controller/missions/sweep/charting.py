@@ -209,7 +209,7 @@ class Charting:
             if dock and not self._is_proven:
                 sure, suspect, dock = NO_ROWS, track, _moved(dock, *found)  # it is the dock that has moved
                 before = before._replace(walls=self._before.walls)
-        track = Rows(*(np.concatenate(it) for it in zip(sure, suspect.moved(*found), strict=True)))
+        track = sure.joined(suspect.moved(*found))
         dock_m = DOCK_M if dock == self.dock or dock == before.dock else MOVED_DOCK_M
         self._begin(before._replace(track=track, pose=here, dock=dock), FOUND_M, dock_m)
         self._has_been_proven = True
