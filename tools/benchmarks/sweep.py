@@ -37,10 +37,8 @@ def measure(quick: bool) -> Iterator[Figures]:
     yield _choosers(ranger, rooms)
     yield _against_lcrs(ranger, 1 if quick else 8, 4 if quick else 200)
     yield _drift(ranger, rooms)
-    yield _headline(roomba, 1 if quick else 20)
-    yield _encoders(roomba, 2 if quick else 100)
     yield _stairs(replace(roomba, signs_by_command=True), 2 if quick else 5000)
-    yield _online((ranger, roomba), 1 if quick else 5, rooms)
+    yield _online(ranger, 1 if quick else 5, rooms)
     yield _sizes(ranger, (1.5, 3.0) if quick else (11.5, 36.0))
 
 
@@ -106,19 +104,15 @@ def _drift(stage: Stage, rooms: int) -> Figures:
     return Figures(f"Drift ({rooms} rooms)", (*columns, "Coverage then", "Worst tenth", "Its estimate"), rows)
 
 
-def _online(stages: Sequence[Stage], seeds: int, rooms: int) -> Figures:
-    """All meet the same fresh rooms. It takes many: on wheels, one changed choice changes the whole run."""
+def _online(stage: Stage, seeds: int, rooms: int) -> Figures:
+    """All meet the same fresh rooms. It takes many, since one changed choice changes the whole run."""
 
     def steps(stage: Stage, policy: Policy) -> float:
         return fmean(it.steps for it in evaluate(Exam(policy, replace(stage, passes=1), 10 * rooms, SEED)))
 
-    rows = []
-    for stage in stages:
-        before = steps(stage, _factory(stage))
-        learned = (train(_factory(stage), stage, rooms, seed, online=True).policy for seed in range(seeds))
-        rows.append(
-            (stage.robot, stage.odometry, spread([steps(stage, it) / before for it in learned], ".3f"))
-        )
+    before = steps(stage, _factory(stage))
+    learned = (train(_factory(stage), stage, rooms, seed, online=True).policy for seed in range(seeds))
+    rows = [(stage.robot, stage.odometry, spread([steps(stage, it) / before for it in learned], ".3f"))]
     title = f"Mean steps in a pass after learning online in {rooms} rooms, against before ({seeds} seeds)"
     return Figures(title, ("Robot", "Odometry", "After / before"), rows)
 
@@ -133,26 +127,6 @@ def _sizes(stage: Stage, sides_m: Sequence[float]) -> Figures:
         rows.append((round(area_m2), *figures))
     columns = ("Reachable m2", "Coverage at the stop", "Steps for each m2", "Processor ms for each m2")
     return Figures("A floor ten times the size: ranger, exact odometry, compiled", columns, rows)
-
-
-def _headline(stage: Stage, rooms: int) -> Figures:
-    rows = []
-    for baseline in (None, "bounce"):
-        report = summarise(
-            evaluate(Exam(_factory(stage), stage, rooms, SEED, baseline, enough=0.901), runtime=True)
-        )
-        rows.append((baseline or "factory", *_to_marks(report, "seconds_to")[:2]))
-    title = f"Roomba on wheel odometry, through the runtime ({rooms} rooms)"
-    return Figures(title, ("Policy", "Seconds to 80%", "Seconds to 90%"), rows)
-
-
-def _encoders(stage: Stage, rooms: int) -> Figures:
-    rows = []
-    for name, by_command in (("by the direction", False), ("by the command", True)):
-        report = _judge(replace(stage, signs_by_command=by_command), rooms)
-        rows.append((name, *_to_marks(report, "seconds_to"), f"{report['coverage']:.1%}"))
-    columns = ("Counts are signed", *(f"Seconds to {mark}%" for mark in MARKS), "Coverage at the stop")
-    return Figures(f"A Roomba's encoders ({rooms} rooms)", columns, rows)
 
 
 def _stairs(stage: Stage, runs: int) -> Figures:
