@@ -8,7 +8,7 @@ from trundle.hal.errors import DeviceError
 from trundle.hal.interfaces import STOP, Drive, Lidar, Robot, RobotReading, Scan
 
 SILENT_S = 0.8  # the wheels carry the pose over a shorter gap
-MOST_POINTS = 1000
+MOST_POINTS, FEWEST_RETURNS, COVERED_M = 1000, 20, 0.2
 
 
 def from_the_middle(scan: Scan, at_m: complex, yaw_rad: float) -> Scan:
@@ -24,12 +24,16 @@ class WithLidar:
     def __init__(self, robot: Robot, lidar: Lidar, at_m: complex, yaw_rad: float) -> None:
         self._robot, self._lidar, self._mount = robot, lidar, (at_m, yaw_rad)
         self._scan: Scan | None = None
-        self._heard_s, self._drive = -math.inf, STOP
+        self._heard_s, self._saw_s, self._drive = -math.inf, -math.inf, STOP
 
     def poll(self, now_s: float) -> RobotReading | None:
         reading = self._robot.poll(now_s)
         if scan := self._lidar.poll(now_s):
             self._scan, self._heard_s = from_the_middle(scan, *self._mount), now_s
+            if np.count_nonzero(self._scan.ranges_m > COVERED_M) >= FEWEST_RETURNS:
+                self._saw_s = now_s
+            elif self._drive != STOP and now_s - self._saw_s > SILENT_S:
+                raise DeviceError("The lidar sees nothing. Uncover it, and wipe it.")
         if now_s - self._heard_s > SILENT_S:
             if self._drive != STOP:
                 raise DeviceError(

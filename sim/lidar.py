@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from trundle.controller.raster import Points
 from trundle.hal.interfaces import Scan
+from trundle.hal.with_lidar import from_the_middle
 from trundle.sim.body import Body
 from trundle.sim.room.floor import BORDER, CELL_M, CELLS_PER_M, OPEN, SOLID, Floor, new_floor
 
@@ -41,7 +42,8 @@ class SimLidar:
         x_m, y_m, heading_rad = (
             np.interp(times_s, past[:, 0], it) for it in (*past.T[1:3], np.unwrap(past[:, 3]))
         )
-        return Scan(now_s, BEARINGS_RAD, self.ranges_m(x_m + 1j * y_m, heading_rad + BEARINGS_RAD, now_s))
+        scan = Scan(now_s, BEARINGS_RAD, self.ranges_m(x_m + 1j * y_m, heading_rad + BEARINGS_RAD, now_s))
+        return from_the_middle(scan, 0j, 0.0)  # as from a driver
 
     def snapshot(self, body: Body, now_s: float) -> Scan:
         at_m = complex(body.x_m, body.y_m)

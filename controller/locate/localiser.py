@@ -82,11 +82,11 @@ class Localiser:
         return (self.scanning or self.matching).anchor
 
     @property
-    def evidence(self) -> tuple[Points, bool]:
-        """The walls that the last keyframe sensed, and whether they fitted stored ones."""
+    def evidence(self) -> tuple[Points, float]:
+        """The walls that the last keyframe sensed, and the share of them that fitted stored ones."""
         if self.scanning:
             return self.scanning.places, self.scanning.known
-        return self.keyframe.placed(self.keyframe.points), self.matching.known
+        return self.keyframe.placed(self.keyframe.points), float(self.matching.known)
 
     def doubt_pose(self, deviation_m: float, deviation_rad: float) -> None:
         if self._spec.drifts:

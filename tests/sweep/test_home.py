@@ -163,3 +163,48 @@ def test_a_checkpoint_in_mid_clean_drives_the_same():
 @pytest.mark.parametrize("damage", [{"walls": "AAAA"}, {"shape": [3, 3]}, {"dock": None}])
 def test_a_map_that_cannot_be_read_is_no_map(damage):
     assert stored_home({HOME_KEY: planned()[HOME_KEY] | damage}) is None
+
+
+def test_a_power_cut_after_a_charge_leaves_no_pose_to_begin_from():
+    flat = Flat(planned())
+    flat.simulator.battery_s, flat.simulator.battery = 200.0, 0.35
+    flat.start()
+    saved = [flat.site for out in flat.ticks(260) if out.progress.save]
+    assert flat.job.status().charges == 1
+    assert [it["unfinished"]["pose"] is None for it in saved[:2]] == [False, True]
+
+
+def test_with_zones_a_first_clean_begins_only_on_the_dock():
+    flat = Flat(zones=[ZONE])
+    flat.start()
+    flat.finish(20).loop.step([Stop("the test")])
+    assert "Put it on its dock" in flat.start()
+
+
+def test_a_first_map_outlasts_a_stop_on_the_way_home_and_leads_to_the_dock_after_a_restart():
+    flat = Flat()
+    flat.start()
+    next(it for it in flat.ticks() if flat.job.clean.tally.done)
+    flat.loop.step([Stop("the test")])
+    flat.restart()
+    flat.carry(2.8 + 0.2j, 2.0)
+    flat.loop.step([Dock("the test")])
+    assert flat.job.status().cleans == 1 and flat.finish(400).ended_well
+
+
+def test_an_unfinished_room_is_still_the_one_after_a_new_name_and_a_stop_at_rest_drops_it():
+    flat = Flat(planned())
+    flat.start("room2")
+    flat.finish(30).restart()
+    flat.loop.step([NameRoom("the test", "room2", "study")])
+    assert flat.site["unfinished"]["rooms"] == ["study"]
+    flat.loop.step([Stop("the test")])
+    assert "unfinished" not in flat.site
+
+
+def test_a_chosen_room_behind_a_closed_door_is_not_done():
+    kinds = two_rooms()
+    kinds[DOOR], kinds[SECOND_ROOM] = SOLID, SOLID
+    flat = Flat(planned(), kinds)
+    flat.start("room2")
+    assert flat.finish().controller.failure_code == "unreachable" and flat.controller.status().docked

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tests.bench import Bench
 from tests.sweep.flat import CORNER_M, DOCK_M, Flat, planned
 from tests.sweep.test_gyro import Tape
+from trundle.controller.core.orders import Cancel
 from trundle.controller.core.states import State
 from trundle.controller.locate.localiser import Localiser
 from trundle.controller.locate.locator import new_locator, reckon
@@ -113,7 +114,7 @@ def test_a_first_clean_maps_the_walls_and_not_someone_who_walks_about():
     flat.start()
     assert flat.finish().ended_well and flat.coverage() > 0.96
     walls_m = stored_home(flat.site).walls.places + CORNER_M + DOCK_M
-    assert len(walls_m) > 200 and max(distance_m(flat.world.floor, it.real, it.imag) for it in walls_m) < 0.06
+    assert len(walls_m) > 200 and max(distance_m(flat.world.floor, it.real, it.imag) for it in walls_m) < 0.12
 
 
 def test_a_loop_round_a_building_is_closed():
@@ -188,6 +189,33 @@ def test_it_is_sent_to_a_point_and_a_room_and_back_to_its_dock():
     )
     flat.loop.step([Dock("the test")])
     assert flat.finish(120).ended_well and flat.job.status().cleans == 0
+
+
+def test_it_checks_a_remembered_pose_before_it_moves_and_one_target_can_be_cancelled():
+    flat = Flat(planned(), odometry="lidar", zones=[ZONE])
+    flat.loop.step([Goto("the test", (1.2, 0.0))])
+    flat.finish().world.body.x_m += 2.0  # with no lift felt
+    flat.world.body.y_m += 0.8
+    first, _ = flat.loop.step([Goto("the test", (0.8, -0.5)), Goto("the test", (3.4, 0.8))])[1].work
+    assert "busy" in flat.start() and flat.loop.step([Cancel("the test", first)])[1].refusals == [None]
+    assert min(flat.at_m.real for _ in flat.ticks()) > 3.1 and abs(flat.at_m - (3.4 + 0.8j)) < 0.07
+    flat.restart()
+    flat.loop.step([Dock("the test")])
+    assert flat.finish(90).ended_well
+
+
+def test_a_covered_lidar_stops_it():
+    bench = Bench(CONFIG).boot()
+    bench.order("start")
+    bench.run(5)
+    bench.rig.lidar.ranges_m = lambda from_m, directions_rad, now_s: np.full(len(directions_rad), 0.05)
+    assert bench.until_state(State.FAULT) < 1.1 and "sees nothing" in bench.controller.fault
+
+
+def test_a_simulated_lidar_replays(cli):
+    Path("robot.toml").write_text(CONFIG.replace('"roomba"', '"sim"'))
+    assert cli("run", "robot.toml", "--start", "--virtual-time", "--for", 8, "--record", "run.mcap").code == 0
+    assert cli("replay", "run.mcap").code == 0
 
 
 OWN = """

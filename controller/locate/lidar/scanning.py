@@ -24,7 +24,7 @@ from trundle.controller.raster import Mask, Points
 # Standard deviations.
 SLIP, RESCUE = (0.02, 0.02, 0.04), (0.2, 0.2, 0.22)
 TIGHT_M, LEVER_M = 0.1, 3.0  # of a wall that far off, against the robot's anchor
-GOOD_SHARE, KNOWN_SHARE, BETTER, GUESSING_M = 0.8, 0.5, 1.15, 0.05
+GOOD_SHARE, BETTER, GUESSING_M = 0.8, 1.15, 0.05
 CLOSING_MARKS, CLOSING_ACROSS, CLOSING_SHARE, CLOSING_EVERY = 40, 8, 0.55, 4
 WIDEST_M, WIDEST_RAD = 2.0, 0.3
 SKEW_GAIN, TURNING_RAD = 0.1, 0.04
@@ -46,8 +46,8 @@ class Scanning:
     ) -> None:
         self.anchor, self.loops = FRAME, 0
         self.places: Points = np.zeros(0, complex)  # of the last scan, on the map
-        self.known = False  # they fitted stored ones
-        self.fitted = False  # or any
+        self.known = 0.0  # the share of them that fitted stored walls
+        self.fitted = False  # they fitted any
         self._joint, self._marks, self._observations, self._radius_m = (
             joint,
             wall_map.walls,
@@ -66,7 +66,7 @@ class Scanning:
     def begin(self) -> None:
         self._step, self._keyframes = _Step.OUTLINE, self._keyframes + 1
         self._outline = self._walls = self._fit = None
-        self.known = self.fitted = self._closed = False
+        self.known, self.fitted, self._closed = 0.0, False, False
         self.places = self.places[:0]
 
     def advance(self, keyframe: Keyframe) -> bool:
@@ -143,7 +143,7 @@ class Scanning:
             return _Step.LOOK_BACK
         self._correct(outline, found, self.anchor)
         stored = self._marks.values[found.marks[found.on_wall]] == STORED
-        self.fitted, self.known = True, bool(stored.sum() > KNOWN_SHARE * len(found.on_wall))
+        self.fitted, self.known = True, float(stored.sum() / len(found.on_wall))
         if np.abs(outline.lags_rad).max() > TURNING_RAD and found.on_wall.mean() > GOOD_SHARE:
             self._skew = float(np.clip(self._skew + SKEW_GAIN * found.move[3], -1.5, 1.5))
         return _Step.LOOK_BACK if len(self._loose) >= CLOSING_MARKS else _Step.DONE

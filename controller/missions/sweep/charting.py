@@ -35,9 +35,11 @@ class Charting:
         deviation_m: float,
         *,
         knows_wheels: bool,
+        docked: bool,
     ) -> None:
         """The draft's pose has that deviation."""
         self.home, self._spec, self._locator, self._knows_wheels = home, spec, locator, knows_wheels
+        self._began_docked = docked
         self.observations = Observations()
         self.adrift = False  # lost, and on a map of its own
         self.bearings: Bearings | None = None
@@ -50,7 +52,7 @@ class Charting:
         self._ages = NO_ROWS.values
         self._drawn = np.zeros((0, 3))  # the anchors' poses when the grid was drawn
         if draft.pose:
-            self._begin(draft, deviation_m)
+            self._begin(draft, deviation_m, vouched=docked)
         else:
             self._cast_off(draft, None)
 
@@ -98,6 +100,11 @@ class Charting:
         return self._before._replace(
             walls=self.walls, track=self.track, pose=here, dock=self.dock, axis_rad=self.axis_rad
         )
+
+    @property
+    def unchecked(self) -> bool:
+        """Its lidar has yet to fit the stored walls."""
+        return bool(self._spec.has_lidar and self.bearings and not self.bearings.proven)
 
     @property
     def is_of_home(self) -> bool:
@@ -181,7 +188,7 @@ class Charting:
         """If nothing has fitted since the robot left its dock, it is the dock that has moved."""
         proven = self._is_proven
         before = self.draft()._replace(walls=self._before.walls) if proven else self._before
-        self._cast_off(before, None if proven else self.dock)
+        self._cast_off(before, self.dock if self._began_docked and not proven else None)
 
     @property
     def searching(self) -> bool:
@@ -206,7 +213,7 @@ class Charting:
             )
             sure, suspect = track.chosen(slice(-rows)), track.chosen(slice(-rows, None))
             before = self.draft()._replace(walls=self.walls.chosen(slice(self._suspect)))
-            if dock and not self._is_proven:
+            if dock and self._began_docked and not self._is_proven:
                 sure, suspect, dock = NO_ROWS, track, _moved(dock, *found)  # it is the dock that has moved
                 before = before._replace(walls=self._before.walls)
         track = sure.joined(suspect.moved(*found))
@@ -229,7 +236,8 @@ class Charting:
         )
         self._before, self.adrift, self.bearings, self._searched = before, True, None, 0
 
-    def _begin(self, draft: Draft, deviation_m: float, dock_m: float = 0.0) -> None:
+    def _begin(self, draft: Draft, deviation_m: float, dock_m: float = 0.0, *, vouched: bool = True) -> None:
+        """The dock or a search has `vouched` for the pose, or else it is only remembered."""
         assert draft.pose
         pose, belief, home = self._locator.pose, self._locator.belief, self.home
         pose.x_m, pose.y_m, pose.heading_rad = draft.pose
@@ -251,7 +259,12 @@ class Charting:
             belief.axis_rad, belief.axis_m = draft.axis_rad, math.inf
         localiser.doubt_pose(deviation_m, min(0.1, 2 * deviation_m))
         self._knows_wheels = True
-        self._before, self.adrift, self._search, self.bearings = draft, False, None, home and Bearings(home)
+        self._before, self.adrift, self._search, self.bearings = (
+            draft,
+            False,
+            None,
+            home and Bearings(home, vouched),
+        )
         self._searched = self._trusted = localiser.map.walls.count
         self.note_drawn()
 

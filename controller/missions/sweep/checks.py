@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trundle.controller.core.orders import Order, Start
-from trundle.controller.missions.orders import Goto
+from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.missions.sweep.clean import LOW_BATTERY
 from trundle.controller.missions.sweep.errands import target_of
 from trundle.controller.missions.sweep.homing import is_below
@@ -22,6 +22,7 @@ BUSY = "The robot is busy with other work. Stop it first."
 class Busy(NamedTuple):
     activity: Activity
     recalled: bool
+    paused: bool
     rooms: tuple[str, ...]
 
 
@@ -52,7 +53,8 @@ def check_order(
             target_of(order, memory.home, memory.fences, spec.radius_m)
         case Start():
             rooms = chosen_rooms(memory.home, order.rooms)
-            if busy and (busy.recalled or rooms not in ((), busy.rooms)):
+            driving_on = busy and busy.activity is Activity.ON_ITS_WAY and not busy.paused
+            if busy and (driving_on or busy.recalled or rooms not in ((), busy.rooms)):
                 raise BadInput(BUSY)
     if isinstance(order, Start | Goto) and reading:
         if reading.wheels_m is None and not spec.has_camera:
@@ -61,7 +63,15 @@ def check_order(
             )
         if is_below(reading, LOW_BATTERY) and (busy is None or busy.activity is Activity.CHARGING):
             raise BadInput(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
-        if memory.fences and reading.docked is False and not (busy or knows_place or spec.has_lidar):
-            raise BadInput(
-                "The robot cannot tell where its no-go zones are. Put it on its dock, and start again."
-            )
+    if (
+        isinstance(order, Start | Goto | Dock)
+        and reading
+        and reading.docked is False
+        and memory.fences
+        and not busy
+    ):
+        has_map = memory.home or (memory.draft and not isinstance(order, Dock))
+        if not (has_map and (knows_place or spec.has_lidar)) and not (
+            knows_place and isinstance(order, Dock)
+        ):
+            raise BadInput("The robot cannot tell where its no-go zones are. Put it on its dock.")

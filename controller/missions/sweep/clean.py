@@ -69,8 +69,8 @@ class Clean:
 
     @property
     def must_stand(self) -> bool:
-        """Until its lidar has shown where it is, and so where its no-go zones are."""
-        return self.chart.adrift and bool(self._whole_scope.zones)
+        """Until its lidar has checked its pose; and with no-go zones, until it has found one."""
+        return self.chart.unchecked or (self.chart.adrift and bool(self._whole_scope.zones))
 
     @property
     def driven_m(self) -> float:
@@ -104,7 +104,9 @@ class Clean:
             self._end_pass()
 
     def draft(self) -> Draft:
-        return self.chart.draft()._replace(tally=replace(self.tally, earlier_m=self.driven_m))
+        return self.chart.draft()._replace(
+            rooms=self.rooms, tally=replace(self.tally, earlier_m=self.driven_m)
+        )
 
     def must_charge(self, battery: float) -> bool:
         return battery < LOW_BATTERY + CHARGE_PER_M * self._way_home_m
@@ -127,7 +129,7 @@ class Clean:
 
     def _set_off(self) -> None:
         sweeper, goal_m = self.sweeper, self._goal_m
-        if sweeper.plan.sent and goal_m is not None:
+        if goal_m is not None:
             self._way_home_m = abs(goal_m - complex(sweeper.locator.pose.x_m, sweeper.locator.pose.y_m))
         sweeper.plan.homing, sweeper.plan.rest_s, sweeper.behaviours.go_to.escapes = True, 0.0, 0
         self._home_by_m = sweeper.locator.belief.driven_m + 15.0 + 4.0 * self._way_home_m
@@ -188,7 +190,7 @@ class Clean:
         in_the_open = plan.mode in (Mode.IN_LANE, Mode.GOING)
         self._sought_wall &= bool(belief.unsure) and plan.mode == Mode.IN_LANE
         if chart.is_lost(on_edge=plan.mode == Mode.ON_EDGE):
-            if self._scope.zones:
+            if self._scope.zones and not self.sweeper.spec.has_lidar:
                 raise GaveUp(Code.LOST, LOST)
             chart.start_afresh()
             self._change_map()
@@ -208,7 +210,7 @@ class Clean:
     def _change_map(self) -> None:
         self._dock_seen_m, self.sweeper.grid.ground[:] = None, 0
         self.sweeper.this_pass.began_m = self.sweeper.locator.belief.driven_m
-        if self.sweeper.plan.sent:
+        if self.sweeper.plan.homing:
             self._set_off()
         else:
             self._redraw()

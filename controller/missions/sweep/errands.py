@@ -62,11 +62,19 @@ class Errands:
         self._lost_s = self._lost_s + elapsed_s if clean.chart.adrift else 0.0
         if self._lost_s > FINDING_S:
             return self._next(NOT_FOUND)
+        if clean.must_stand:
+            return None
         if plan.mode == Mode.FEELING_HOME and not clean.chart.adrift:
             return self._next(NO_ROUTE)
         if plan.mode == Mode.IN_LANE:  # off the dock
             fire(plan, Cue.LEG_ENDED)
         return self._arrive(elapsed_s) if plan.mode == Mode.ARRIVED else None
+
+    def drop(self, which: int) -> None:
+        if which:
+            del self.targets[which]
+        else:
+            self._next(None)
 
     def _arrive(self, elapsed_s: float) -> tuple[Failure | None] | None:
         sweeper, (at_m, heading_rad) = self._clean.sweeper, self.targets[0]
@@ -79,7 +87,11 @@ class Errands:
         elif abs(off_rad) > FACING_RAD and self._arriving_s < 2 * LAST_STRETCH_S:
             steer(motion, sweeper.spec, off_rad, 0.0)
         else:
-            return self._next(None if away_m < NEAR_M and abs(off_rad) <= FACING_RAD else NO_ROUTE)
+            return self._next(
+                None
+                if away_m + self._clean.chart.localiser.local_doubt_m < NEAR_M and abs(off_rad) <= FACING_RAD
+                else NO_ROUTE
+            )
         return None
 
     def _next(self, failure: Failure | None) -> tuple[Failure | None]:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from trundle.controller.missions.sweep.charting import Charting
 from trundle.controller.missions.sweep.clean import Clean
 from trundle.controller.missions.sweep.draft import DRAFT_KEY, Draft, stored_draft
@@ -26,6 +28,7 @@ from trundle.controller.world.home import (
     stored_home,
     stored_stuck,
 )
+from trundle.controller.world.room_names import renamed
 from trundle.controller.world.rooms import RoomFinder
 from trundle.controller.world.survey import driven_floor, fits_in_flash, surveyed
 
@@ -67,8 +70,11 @@ class Memory:
     ) -> Clean:
         """It goes on with an unfinished clean, unless other rooms are asked for. None is for an errand."""
         home, draft, spec = self.home, self.draft, sweeper.spec
-        if draft and rooms is None:  # which leaves the unfinished clean somewhere else
-            self.keep_draft(draft._replace(pose=None))
+        numbers = home.room_names() if home else {}
+        if draft and not numbers.keys() >= {*draft.rooms}:
+            draft = None
+        if draft and rooms is None:
+            pose = pose or draft.pose
         if draft is None or rooms not in ((), draft.rooms):
             dock = (home.dock if home else ON_THE_DOCK if docked else None) if docked is not None else None
             draft = Draft(
@@ -85,18 +91,22 @@ class Memory:
         if docked and (draft.dock or blank):
             draft = draft._replace(pose=draft.dock or ON_THE_DOCK, dock=draft.dock or ON_THE_DOCK)
             deviation_m = 0.0 if blank else PLAN_DOCK_M if home and not home.cleans else DOCKED_M
-        elif blank or (
-            docked is None and self.fences and not draft.pose
-        ):  # its own starting spot stands for a dock
-            draft = draft._replace(pose=(0.0, 0.0, 0.0) if blank or not home else home.dock)
+        elif blank:
+            draft = draft._replace(pose=(0.0, 0.0, 0.0))
+        elif spec.has_lidar:  # which can find it, and can check a pose only against a finished map
+            draft = draft._replace(pose=draft.pose if home else None)
+        elif docked is None and self.fences and not draft.pose:  # its own starting spot stands for a dock
+            draft = draft._replace(pose=home.dock if home else (0.0, 0.0, 0.0))
         wheels = stored_wheels(self._site) if spec.drifts and not spec.has_gyro else {}
         for name, value in wheels.items():
             setattr(sweeper.locator.belief, name, value)
-        knows_wheels, numbers = bool(wheels and self._site.get(SPUN_KEY)), home.room_names() if home else {}
+        knows_wheels = bool(wheels and self._site.get(SPUN_KEY))
         sweeper.behaviours.spin.due = strays(spec) and not (spec.has_gyro or knows_wheels)
-        chart = Charting(spec, sweeper.locator, home, draft, deviation_m, knows_wheels=knows_wheels)
+        chart = Charting(
+            spec, sweeper.locator, home, draft, deviation_m, knows_wheels=knows_wheels, docked=bool(docked)
+        )
         stuck = [zone_fence([it[:2]], STUCK_M) for it in self.stuck]
-        scope = Scope(home, [numbers[it] for it in draft.rooms if it in numbers], self.fences, stuck)
+        scope = Scope(home, [numbers[it] for it in draft.rooms], self.fences, stuck)
         clean = Clean(sweeper, chart, scope, draft, self._passes)
         if docked:
             clean.leave_dock()
@@ -104,6 +114,27 @@ class Memory:
 
     def keep_draft(self, draft: Draft | None) -> None:
         self.draft, self._unstored = draft, True
+
+    def forget_pose(self) -> bool:
+        """Of the unfinished clean. True if it had one."""
+        if not (self.draft and self.draft.pose):
+            return False
+        self.keep_draft(self.draft._replace(pose=None))
+        return True
+
+    def rename(self, room: str, name: str, clean: Clean | None) -> None:
+        before, home = self.home.room_names() if self.home else {}, renamed(self.home, room, name)
+        names = {number: it for it, number in home.room_names().items()}
+
+        def now(rooms: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(sorted(names.get(before.get(it, 0), it) for it in rooms))
+
+        self.keep_home(home)
+        self._new = self._new and (self._new[0]._replace(names=home.names), self._new[1])
+        if self.draft:
+            self.keep_draft(self.draft._replace(rooms=now(self.draft.rooms)))
+        if clean:
+            clean.rooms = now(clean.rooms)
 
     def keep_wheels(self, sweeper: Sweeper) -> None:
         if sweeper.spec.drifts and not (sweeper.spec.has_gyro or sweeper.behaviours.spin.due):
@@ -153,7 +184,9 @@ class Memory:
                 Home(walls, floor, floor, dock, axis_rad, cleans + 1, names),
                 RoomFinder(floor, walls.places),
             )
-        return bool(home or not chart.dock)
+            if home is None:  # as one room, in case it is switched off before they are found
+                self.keep_home(self._new[0]._replace(rooms=floor._replace(cells=np.sign(floor.cells))))
+        return bool(home or not chart.dock or np.allclose(chart.dock, ON_THE_DOCK, atol=0.01))
 
     def has_settled(self) -> bool:
         if self._new and (rooms := self._new[1].advance()):

@@ -8,8 +8,7 @@ from typing import Any
 from numpy.random import Generator
 
 from trundle.controller.behaviours.dock import Docking
-from trundle.controller.behaviours.steer import steer
-from trundle.controller.command import NO_COMMAND, Command
+from trundle.controller.command import NO_COMMAND
 from trundle.controller.core.capabilities import Capability, capabilities
 from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.orders import Order, Refused, Start
@@ -17,12 +16,11 @@ from trundle.controller.failure import Code, Failure, GaveUp
 from trundle.controller.geometry import wrap
 from trundle.controller.learning.lcrs import drop_macro
 from trundle.controller.learning.settings import Use
-from trundle.controller.locate.locator import reckon
-from trundle.controller.locate.observations import Observations
 from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.missions.sweep.checks import Busy, check_order
 from trundle.controller.missions.sweep.clean import LOW_BATTERY, Clean
-from trundle.controller.missions.sweep.errands import MOST_TARGETS, NOT_FOUND, Errands, target_of
+from trundle.controller.missions.sweep.driving import LEAST_WORK_M, Driving
+from trundle.controller.missions.sweep.errands import MOST_TARGETS, Errands, target_of
 from trundle.controller.missions.sweep.homing import (
     CHARGED,
     MOST_HAND_OVERS,
@@ -31,33 +29,26 @@ from trundle.controller.missions.sweep.homing import (
     HandOver,
     is_below,
 )
-from trundle.controller.missions.sweep.in_view import InView
 from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.methods import JOB, new_sweeper
-from trundle.controller.missions.sweep.modes import Cue, Mode, fire, stands
+from trundle.controller.missions.sweep.modes import Mode
 from trundle.controller.missions.sweep.orders import ORDERS, NameRoom, NoGo
 from trundle.controller.missions.sweep.scene import sweep_scene
 from trundle.controller.missions.sweep.status import Activity, SweepStatus, sweep_status
-from trundle.controller.missions.sweep.tick import credit_sweeping, is_fenced, is_stuck, is_wary, sweep_tick
 from trundle.controller.reflex.contact import ReflexState
-from trundle.controller.reflex.feel import halt
-from trundle.controller.reflex.headway import Probe
-from trundle.controller.reflex.reflex import COMMAND_TTL_S, Reflex
-from trundle.controller.robot_spec import RobotSpec, strays
+from trundle.controller.reflex.reflex import Reflex
+from trundle.controller.robot_spec import RobotSpec
 from trundle.controller.store.policy import Policy
-from trundle.controller.world.coverage import JUMP_M, PAINT_M
 from trundle.controller.world.fence import Zone
-from trundle.controller.world.home import Place, PlainPose
-from trundle.controller.world.room_names import chosen_rooms, renamed
+from trundle.controller.world.home import PlainPose
+from trundle.controller.world.room_names import chosen_rooms
 from trundle.hal.errors import BadInput
-from trundle.hal.interfaces import Drive, RobotReading
+from trundle.hal.interfaces import RobotReading
 
 CONFIRM_S = 600.0
-HEMMED_IN_S = 60.0  # a robot that has felt something since is held by that, and not by its policy
-LEAST_WORK_M = 1.0  # a robot that finds nothing left after less than this is shut in, not done
-HOMING_LIMIT_S, LOOKING_S, LOOK_EVERY_S = 1500.0, 20.0, 1.0
+HOMING_LIMIT_S, LEAST_REACHED = 1500.0, 0.2
+SHUT_OUT = Failure(Code.UNREACHABLE, "The robot could not get into the chosen rooms. Open their doors.")
 LAST_BATTERY = 0.03
-TRAPPED = Failure(Code.STUCK, "The robot is trapped. Move it to open floor, and start again.")
 NO_DOCK = Failure(Code.DOCK, "The dock was not found. Carry the robot to it.")
 RAN_LOW = Failure(
     Code.BATTERY, "The battery ran low before the floor was done. Start again when it has charged."
@@ -91,40 +82,33 @@ class Sweep(Mission):
         self._recalled = False  # it goes home on the user's order, and not to end a clean or to charge
         self._placed = False  # the last clean's pose still holds
         self._errands: Errands | None = None
-        self._in_view: InView | None = None  # for a robot without encoders
+        self._driving: Driving | None = None  # that clean
         self._docking: Docking | None = None
         self._hand_over: HandOver | None = None
-        self._charge, self._hand_overs, self._homing_s, self._stood_s = Charge(), 0, 0.0, 0.0
-        self._moved_at: Place | None = None  # wheels that spin take the pose on from where it is stuck
+        self._charge, self._hand_overs, self._homing_s = Charge(), 0, 0.0
         self._reading: RobotReading | None = None
         self._reflex: Reflex | None = None
-        self._command, self._touched_s, self._earlier_updates = NO_COMMAND, -math.inf, 0
+        self._paused, self._earlier_updates = False, 0
 
     def sense(self, senses: Senses) -> None:
         self._reflex = senses.reflex
-        if senses.frame and self.clean:
-            self.clean.chart.observations.note_frame(senses.frame)
-        if senses.frame and self._in_view:
-            self._in_view.note(senses.frame, self.sweeper.locator.raw)
+        self.memory.has_settled()
+        if senses.frame and self._driving:
+            self._driving.see(senses.frame)
         if senses.robot is None:
             return
-        self._reading, sweeper = senses.robot, self.sweeper
+        self._reading = senses.robot
         self._read_sensors(senses.robot)
         if senses.robot.lifted:
             self._lose_place()
         # At rest too, since it may be pushed. But on the dock, any turn is a gyro's drift.
-        if self._placed and not (senses.robot.docked and self._activity in (None, Activity.CHARGING)):
-            reckon(sweeper.locator, sweeper.reflex.feel)
-            if self.clean and not strays(sweeper.spec):
-                self._observe(self.clean.chart.observations, senses.robot)
-            if self.memory.fences or self.memory.stuck:
-                sweeper.reflex.feel.virtual_wall |= is_fenced(sweeper.spec, sweeper.grid, sweeper.locator)
-            if self._in_view and self._activity is not Activity.DOCKING:
-                sweeper.reflex.feel.virtual_wall |= self._in_view.is_leaving(sweeper.locator.raw)
+        resting = senses.robot.docked and self._activity in (None, Activity.CHARGING)
+        if self._driving and self._placed and not resting:
+            self._driving.reckon(senses.robot, fenced=bool(self.memory.fences or self.memory.stuck))
 
     def check(self, order: Order) -> None:
         rooms = self.clean.rooms if self.clean else ()
-        busy = Busy(self._activity, self._recalled, rooms) if self._activity else None
+        busy = Busy(self._activity, self._recalled, self._paused, rooms) if self._activity else None
         try:
             check_order(order, self._spec, self.memory, self._reading, busy, knows_place=self._knows_place)
         except BadInput as error:
@@ -134,15 +118,13 @@ class Sweep(Mission):
 
     def accept(self, order: Order) -> None:
         if isinstance(order, NameRoom):
-            self.memory.keep_home(renamed(self.memory.home, order.room, order.name))
+            self.memory.rename(order.room, order.name, self.clean)
         elif isinstance(order, NoGo):
             self.memory.keep_zones(order.zones_m)
             if self.clean:  # for the way home
                 self.clean.keep_out(self.memory.fences)
         elif isinstance(order, Dock):
-            self.cancel()
-            self.abandon()
-            self._recalled, self._activity, self._docking = True, Activity.DOCKING, Docking()
+            self._recall()
         elif isinstance(order, Goto):
             self._send(order)
         elif self._activity is Activity.CHARGING:
@@ -158,26 +140,35 @@ class Sweep(Mission):
                 case Activity.CHARGING:
                     return self._wait_for_charge(senses.reflex.reading, senses.now_s)
                 case Activity.SAVING:
-                    return self._end(None) if self.memory.has_settled() else Progress(NO_COMMAND)
+                    return self._end(self._shortfall) if self.memory.has_settled() else Progress(NO_COMMAND)
             return self._drive(senses)
         except GaveUp as gave_up:
             return self._end(self.fail(gave_up.failure))._replace(blame=gave_up.blame)
 
     def interrupt(self) -> None:
-        self._command = NO_COMMAND
+        self._paused = True
+        if self._driving:
+            self._driving.command = NO_COMMAND
         drop_macro(self.sweeper.tables.trees, self.sweeper.tables.learner)
 
     def cancel(self) -> None:
-        if self._activity and self._activity is not Activity.SAVING:
-            self._recalled = True
-            if not (self.clean and self.clean.is_errand):
-                self.memory.keep_draft(None)
+        self._recalled = self._activity is not None
+        if not self._errands:
+            self.memory.keep_draft(None)
+
+    def drop(self, verb: str, older: int) -> None:
+        assert self._errands  # nothing else is ever one of several
+        self._errands.drop(older)
 
     def abandon(self) -> None:
         """Unless it was cancelled, the next start goes on with it."""
         self.interrupt()
         while self._activity is Activity.SAVING and not self.memory.has_settled():
             pass
+        homing = self._activity in (Activity.GOING_HOME, Activity.DOCKING)
+        if self.clean and homing and self.clean.tally.done and not self.memory.home:
+            # The dock has not vouched for this first map, but it is better than none.
+            self._placed &= self.clean.tally.misled or self.memory.conclude(self.clean, 0.0)
         if self.clean and self._activity and not (self._recalled or self.clean.is_errand):
             self._keep_draft(self.clean)
         if self.clean and self._activity and not (self.clean.chart.adrift or self.clean.tally.done):
@@ -186,8 +177,9 @@ class Sweep(Mission):
         self._errands = None
 
     def fail(self, failure: Failure) -> Failure:
-        if failure.code == Code.STUCK and self.clean and self._placed and self._moved_at:
-            self.memory.keep_stuck(self.clean, self._moved_at)
+        moved_at = self._driving and self._driving.moved_at
+        if failure.code == Code.STUCK and self.clean and self._placed and moved_at:
+            self.memory.keep_stuck(self.clean, moved_at)
         if failure.code in (Code.STUCK, Code.LOST):  # someone will move it
             self._lose_place()
         return super().fail(failure)
@@ -212,7 +204,9 @@ class Sweep(Mission):
 
     @property
     def _knows_place(self) -> bool:
-        return bool(self._placed and self.clean and not self.clean.chart.adrift)
+        return bool(
+            self._placed and self.clean and not (self.clean.chart.adrift or self.clean.chart.unchecked)
+        )
 
     @property
     def _pose(self) -> PlainPose | None:
@@ -221,14 +215,28 @@ class Sweep(Mission):
             return round(pose.x_m, 3), round(pose.y_m, 3), round(wrap(pose.heading_rad), 3)
         return home.dock if home and self._reading and self._reading.docked else None
 
+    @property
+    def _shortfall(self) -> Failure | None:
+        return (
+            SHUT_OUT if self.clean and self.clean.rooms and self.clean.tally.reached < LEAST_REACHED else None
+        )
+
     def _lose_place(self) -> None:
         self._placed = False
-        if self.memory.draft and self.memory.draft.pose:
-            self.memory.keep_draft(self.memory.draft._replace(pose=None))
+        self.memory.forget_pose()
 
     def _keep_draft(self, clean: Clean) -> None:
         draft = None if clean.tally.done or clean.driven_m < LEAST_WORK_M else clean.draft()
         self.memory.keep_draft(draft if self._placed or not draft else draft._replace(pose=None))
+
+    def _recall(self) -> None:
+        """From rest, it makes sure of its place first."""
+        under_way = self._activity and self._placed
+        self.cancel()
+        self.abandon()
+        if self.memory.home and self._reading and not (self._reading.docked or (under_way and self._placed)):
+            self._begin(None).is_errand = True
+        self._recalled, self._activity, self._docking = True, Activity.DOCKING, Docking()
 
     def _send(self, order: Goto) -> None:
         target = target_of(order, self.memory.home, self.memory.fences, self._spec.radius_m)
@@ -260,14 +268,8 @@ class Sweep(Mission):
         )
         self._read_sensors(reading)
         self.clean = self.memory.begin(self.sweeper, rooms, docked=reading.docked, pose=pose)
-        self._activity, self._placed, self._stood_s = Activity.SWEEPING, True, 0.0
-        self._in_view = None if self._spec.has_encoders else InView()
+        self._activity, self._placed, self._driving = Activity.SWEEPING, True, Driving(self.clean, self._rng)
         return self.clean
-
-    def _observe(self, observations: Observations, reading: RobotReading) -> None:
-        observations.note_pose(reading.at_s, self.sweeper.locator.raw)
-        if reading.scan:
-            observations.note_scan(reading.scan)
 
     def _read_sensors(self, reading: RobotReading) -> None:
         around = reading.around
@@ -276,58 +278,25 @@ class Sweep(Mission):
         )
 
     def _drive(self, senses: Senses) -> Progress:
-        clean, sweeper, reflex = self.clean, self.sweeper, senses.reflex
-        assert clean
+        clean, driving, elapsed_s = self.clean, self._driving, senses.reflex.feel.elapsed_s
+        assert clean and driving
+        self._paused = False
+        if self.memory.forget_pose():  # or after a power cut it would begin from there
+            return Progress(NO_COMMAND, save=True)
         if senses.robot is None:
-            return Progress(self._command, wary=is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose))
-        probe, elapsed_s = reflex.headway.probe, reflex.feel.elapsed_s
-        if self._in_view:
-            self._in_view.work(elapsed_s)
-        if clean.must_stand:
-            self._look_round(elapsed_s)
-        elif probe and not (reflex.retreating or sweeper.reflex.contact.touched or stands(sweeper.plan)):
-            self._probe(probe)
-        else:
-            sweep_tick(sweeper, reflex.touched, reflex.retreating, self._rng)
-        clean.tend()
-        if not reflex.headway.unfelt_s:
-            self._moved_at = float(sweeper.locator.pose.x_m), float(sweeper.locator.pose.y_m)
-        elif not sweeper.spec.caster and reflex.headway.probe:  # it may be anywhere since then
-            self._moved_at = None
-        clean.tally.seconds += elapsed_s
-        self._touched_s = senses.now_s if reflex.touched else self._touched_s
-        if self._errands and not reflex.retreating and (ended := self._errands.step(elapsed_s)):
+            return Progress(driving.command, wary=driving.wary)
+        driving.tick(senses)
+        if self._errands and not senses.reflex.retreating and (ended := self._errands.step(elapsed_s)):
             if not self._errands.targets:
                 return self._end(ended[0])
             return Progress(NO_COMMAND, ended=(Goto.verb(), ended[0]))
-        if turn := self._turn_of_events(clean, senses.robot, senses.now_s, elapsed_s):
+        if turn := self._turn_of_events(clean, senses.robot, elapsed_s):
             return turn
-        motion, brushes = sweeper.reflex.motion, clean.wants_brushes
-        drive = Drive(float(motion.speed_m_s), float(motion.turn_rad_s), brushes)
-        self._command = Command(drive, JOB, senses.now_s + COMMAND_TTL_S)
-        wary = is_wary(sweeper.spec, sweeper.grid, sweeper.locator.pose)
-        return Progress(self._command, credit=0.0 if clean.is_errand else elapsed_s / CONFIRM_S, wary=wary)
+        credit = 0.0 if clean.is_errand else elapsed_s / CONFIRM_S
+        return Progress(driving.drive(senses.now_s), credit=credit, wary=driving.wary)
 
-    def _look_round(self, elapsed_s: float) -> None:
-        halt(self.sweeper.reflex.motion)
-        self.sweeper.locator.notes.due |= self._stood_s % LOOK_EVERY_S < elapsed_s
-        self._stood_s += elapsed_s
-        if self._stood_s > LOOKING_S:
-            raise GaveUp(*NOT_FOUND)
-
-    def _probe(self, probe: Probe) -> None:
-        """Nothing has shown for a while that the robot moves. The plan is taken up afresh afterwards."""
-        sweeper, spec = self.sweeper, self._spec
-        credit_sweeping(sweeper, PAINT_M, JUMP_M)
-        fire(sweeper.plan, Cue.LEG_ENDED)
-        steer(sweeper.reflex.motion, spec, 0.0 if probe.forward else math.pi, spec.cruise_m_s)
-
-    def _turn_of_events(
-        self, clean: Clean, reading: RobotReading, now_s: float, elapsed_s: float
-    ) -> Progress | None:
+    def _turn_of_events(self, clean: Clean, reading: RobotReading, elapsed_s: float) -> Progress | None:
         plan, done, has_dock = self.sweeper.plan, clean.tally.done, reading.docked is not None
-        if is_stuck(plan, self.sweeper.reflex.contact) or (done and clean.driven_m < LEAST_WORK_M):
-            raise GaveUp(*TRAPPED, blame=now_s - self._touched_s > HEMMED_IN_S)
         if self._errands:
             if is_below(reading, LAST_BATTERY):
                 raise GaveUp(Code.BATTERY, "The battery is flat. Carry the robot to its charger.")

@@ -30,6 +30,7 @@ class Tally(msgspec.Struct):
     seconds: float = 0.0
     earlier_m: float = 0.0  # driven before the last restart
     charges: int = 0
+    misled: bool = False  # on some way home
 
     @property
     def miss(self) -> float:
@@ -40,6 +41,7 @@ class Tally(msgspec.Struct):
 
     def distrust(self) -> None:
         """The map has not led home, so it may be wrong about what was swept too."""
+        self.misled = True
         self.missed_m2 = max(self.missed_m2, ASTRAY_MISS * self.fresh_m2)
         self.left = max(self.left, ASTRAY_MISS)
 
