@@ -114,8 +114,8 @@ def test_zones_that_an_order_gave_are_kept_and_obeyed():
 def test_a_carried_robot_finds_itself_again():
     flat = Flat(planned())
     flat.start()
-    flat.finish(20).restart()
-    flat.carry(2.8 + 0.2j, 2.0)
+    flat.finish(20).carry(2.8 + 0.2j, 2.0)
+    assert "lifted" in flat.controller.failure
     flat.start()
     assert flat.finish(1).job.status().lost
     assert flat.finish().ended_well and not flat.job.status().lost and flat.coverage() > 0.9
