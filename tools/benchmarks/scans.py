@@ -47,10 +47,13 @@ def measure(quick: bool) -> Iterator[Figures]:
             began_s = time.process_time()
             path_m, walls_m = trundle_path(log)
             rows.append([name, f"Trundle, seed {seed}", *_scores(log, path_m, time.process_time() - began_s)])
+            for wheels in (True, False)[: 1 if seed else 2] if importlib.util.find_spec("kiss_icp") else ():
+                began_s, by = (
+                    time.process_time(),
+                    f"KISS-ICP, given seed {seed}" if wheels else "KISS-ICP alone",
+                )
+                rows.append([name, by, *_scores(log, kiss_path(log, wheels), time.process_time() - began_s)])
         _draw(Path(f"trundle-{name.partition('-')[0]}.png"), path_m, walls_m)
-        for wheels in (False, True) if importlib.util.find_spec("kiss_icp") else ():
-            began_s, by = time.process_time(), "KISS-ICP" + ", given the wheels" * wheels
-            rows.append([name, by, *_scores(log, kiss_path(log, wheels), time.process_time() - began_s)])
     columns = "Log", "By", "Off the reference, cm", f"Drift in {STRETCH_M:.0f} m, cm", "Processor, s"
     yield Figures("Real laser logs", columns, rows)
 

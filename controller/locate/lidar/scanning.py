@@ -23,7 +23,7 @@ from trundle.controller.raster import Mask, Points
 
 # Standard deviations.
 SLIP, RESCUE = (0.02, 0.02, 0.04), (0.2, 0.2, 0.22)
-TIGHT_M, LEVER_M = 0.1, 3.0  # of a wall that far off, against the robot's anchor
+TIGHT_M, LEVER_M = 0.2, 3.0  # of a wall that far off, against the robot's anchor
 GOOD_SHARE, BETTER, GUESSING_M = 0.8, 1.15, 0.05
 CLOSING_MARKS, CLOSING_ACROSS, CLOSING_SHARE, CLOSING_EVERY = 40, 8, 0.55, 4
 WIDEST_M, WIDEST_RAD = 2.0, 0.3
