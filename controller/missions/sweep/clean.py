@@ -276,6 +276,8 @@ class Clean:
         # With much less floor than its lap of the walls enclosed, the map has misled it.
         short = not self.rooms and not self._scope.zones and reached_m2 < LEAST_OF_LAP * self.chart.lap_m2
         rest_m2 = max(rest_m2, short * (self.chart.lap_m2 - reached_m2))
+        if self.chart.adrift:  # its own map shows only where it has been
+            rest_m2 = max(rest_m2, self._home_m2 - reached_m2)
         tally.reached, tally.floor_m2 = reached_m2 / max(0.01, reached_m2 + rest_m2), reached_m2 + rest_m2
         tally.end_pass(cut_short=overdue)
         enough = tally.passes >= (
