@@ -3,6 +3,7 @@
 No method blocks. Times are seconds on the one clock that the caller passes in.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 from trundle.hal.wheels import Trim
@@ -63,12 +64,18 @@ class Sighting(NamedTuple):
     heading_rad: float
 
 
+NO_MARKERS: Mapping[str, Sighting] = {}
+
+
 class Frame(NamedTuple):
     at_s: float  # the earliest time at which it can have left the camera
     width_px: int
     height_px: int
-    sighting: Sighting | None  # None: the camera works, and does not see the marker
+    sighting: Sighting | None = None  # None: the camera works, and does not see the marker
     background: bytes | None = None  # now and then, from a camera that has a picture: see hal/background.py
+    markers: Mapping[str, Sighting] = (
+        NO_MARKERS  # for several robots: those in view, as the config names them
+    )
 
 
 class Robot(Protocol):

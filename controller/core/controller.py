@@ -28,12 +28,19 @@ from trundle.controller.core.standstill import Standstill
 from trundle.controller.core.states import BUSY, MOVING, State, StateMachine
 from trundle.controller.core.status import Status
 from trundle.controller.core.vetting import Vetting, vet_frame
-from trundle.controller.core.work import Event, Ledger
+from trundle.controller.core.work import Event, Ids, Ledger
 from trundle.controller.failure import Code, Failure
 from trundle.controller.reflex.reflex import Reflex
 from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
 
 _NO_PROGRESS = Progress(NO_COMMAND)
+
+
+class RobotInputs(NamedTuple):
+    """Of one among several robots."""
+
+    reading: RobotReading | None = None
+    errors: Sequence[str] = ()
 
 
 class Inputs(NamedTuple):
@@ -43,6 +50,7 @@ class Inputs(NamedTuple):
     frame: Frame | None = None
     errors: Sequence[str] = ()  # from devices
     mail: Sequence[bytes] = ()  # from other nodes of a network
+    robots: Sequence[RobotInputs] = ()  # in place of `robot`, in the config's order
 
 
 class Outputs(NamedTuple):
@@ -53,10 +61,19 @@ class Outputs(NamedTuple):
     events: list[Event]
     mail: Sequence[tuple[str, bytes]] = ()  # each with its address
     heard: Sequence[Order] = ()  # orders that came in the mail, and were obeyed after the given ones
+    drives: Sequence[Drive] = ()  # of several robots, in place of `drive`
 
 
 class Controller:
-    def __init__(self, mission: Mission, limits: Limits, *, has_camera: bool, has_robot: bool = True) -> None:
+    def __init__(
+        self,
+        mission: Mission,
+        limits: Limits,
+        *,
+        has_camera: bool,
+        has_robot: bool = True,
+        ids: Ids | None = None,
+    ) -> None:
         self.mission = mission
         self.limits = limits
         self.fault: str | None = None
@@ -64,7 +81,7 @@ class Controller:
         self.failure_code: str | None = None
         self.waiting: str | None = None  # why the mission stands still
         self.standstill = Standstill()
-        self._machine, self._ledger = StateMachine(), Ledger()
+        self._machine, self._ledger = StateMachine(), Ledger(ids or Ids())
         self._vetting, self._reflex = Vetting(limits), Reflex(limits)
         self._stall = StallWatch(limits.stall_s)
         self._now_s = -math.inf
@@ -85,6 +102,15 @@ class Controller:
         return self.state not in MOVING and heard and self.standstill.shown
 
     @property
+    def open_work(self) -> dict[int, str]:
+        """The verb of each id, oldest first."""
+        return self._ledger.open
+
+    def named(self, robot: str | None) -> "Controller":
+        """The controller of that robot, among several. For any other name it is this one."""
+        return self
+
+    @property
     def warning(self) -> str | None:
         """For as long as a robot that was told to stop has not shown it, after time enough."""
         halted = self.state not in MOVING
@@ -101,7 +127,7 @@ class Controller:
         taken = [self._try(order, inputs.now_s) for order in inputs.orders]
         progress = self._work(senses)
         if self.state is State.RUNNING:
-            command = self._reflex.restrain(progress.command, wary=progress.wary)
+            command = self.mission.keep_apart(self._reflex.restrain(progress.command, wary=progress.wary))
         else:
             command = progress.command
             self._reflex.stand()
@@ -115,6 +141,8 @@ class Controller:
 
     def check(self, order: Order) -> None:
         """Raises Refused if the work of this order cannot be done."""
+        if order.robot and not self.mission.in_team:
+            raise Refused(f"This config has one [robot], which has no name. Leave out {order.robot[:32]!r}.")
         if not isinstance(order, (Start, *self.mission.orders)):
             raise Refused(f"The {self.mission.name} job has no use for {order.verb()}. Send start.")
         if isinstance(order, Start) and order.rooms and not self.mission.has_rooms:
@@ -146,8 +174,8 @@ class Controller:
             battery=self._robot.battery,
             docked=self._robot.docked,
             capabilities=capabilities(self._robot),
-            open_work=list(self._ledger.open),
-            open_verbs=list(self._ledger.open.values()),
+            open_work=list(self.open_work),
+            open_verbs=list(self.open_work.values()),
             events=list(self._ledger.recent),
             job=self.mission.name,
             mission=self.mission.status(),

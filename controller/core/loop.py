@@ -1,11 +1,11 @@
 """The fixed-rate loop that joins a controller to its devices."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TypeVar
 
-from trundle.controller.core.controller import Controller, Inputs, Outputs
+from trundle.controller.core.controller import Controller, Inputs, Outputs, RobotInputs
 from trundle.controller.core.orders import Order, Start, Stop
 from trundle.controller.core.states import BUSY, MOVING
 from trundle.hal.errors import DeviceError
@@ -56,27 +56,35 @@ class Loop:
 
         A press of the robot's button becomes an order ahead of the given ones.
         """
-        now_s, drive = self.clock.now_s(), STOP
+        now_s, outputs = self.clock.now_s(), None
         try:
-            robot = self._poll(self._robot.poll, now_s) if self._robot else None
-            frame = self._poll(self._camera.poll, now_s) if self._camera else None
-            if robot and robot.button:
-                busy = self.controller.state in MOVING
-                orders = [(Stop if busy else Start)("the robot's button"), *orders]
-            mail = self._network.receive() if self._network else ()
-            self._note_gap(now_s)
-            inputs, self._errors = Inputs(now_s, orders, robot, frame, self._errors, mail), []
-            self.failed_tick = inputs
-            outputs = self.controller.tick(inputs)
-            drive, self.failed_tick = outputs.drive, None
+            self.failed_tick = inputs = self._read(now_s, orders)
+            outputs, self.failed_tick = self.controller.tick(inputs), None
         finally:
-            if self._robot:
-                self._poll(partial(self._robot.drive, drive), now_s)
+            self._drive(outputs, now_s)
         if self._network:
             for address, data in outputs.mail:
                 self._network.send(address, data)
         self.ticks += 1
         return inputs, outputs
+
+    def _read(self, now_s: float, orders: Sequence[Order]) -> Inputs:
+        robot = _call(self._robot.poll, now_s, self._errors) if self._robot else None
+        frame = _call(self._camera.poll, now_s, self._errors) if self._camera else None
+        if robot and robot.button:
+            orders = [self._button(None), *orders]
+        mail = self._network.receive() if self._network else ()
+        self._note_gap(now_s)
+        inputs, self._errors = Inputs(now_s, orders, robot, frame, self._errors, mail), []
+        return inputs
+
+    def _drive(self, outputs: Outputs | None, now_s: float) -> None:
+        if self._robot:
+            _call(partial(self._robot.drive, outputs.drive if outputs else STOP), now_s, self._errors)
+
+    def _button(self, robot: str | None) -> Order:
+        busy = self.controller.named(robot).state in MOVING
+        return (Stop if busy else Start)("the robot's button", robot=robot)
 
     def _note_gap(self, now_s: float) -> None:
         gap_s, self._ticked_s = now_s - self._ticked_s, now_s
@@ -85,10 +93,43 @@ class Loop:
                 0, f"The controller froze for {gap_s:.1f} s. Check what suspended or starved it."
             )
 
-    def _poll(self, call: Callable[[float], Reading], now_s: float) -> Reading | None:
-        """A device's error becomes one of the controller's next inputs."""
-        try:
-            return call(now_s)
-        except DeviceError as error:
-            self._errors.append(str(error))
-            return None
+
+class TeamLoop(Loop):
+    """For several robots under one camera. A robot's error is its own, and the camera's is everyone's."""
+
+    def __init__(
+        self,
+        controller: Controller,
+        robots: Mapping[str, Robot],
+        camera: Camera,
+        clock: Clock,
+        freeze_s: float = math.inf,
+    ) -> None:
+        super().__init__(controller, None, camera, clock, None, freeze_s)
+        self._robots = robots
+        self._own_errors: dict[str, list[str]] = {name: [] for name in robots}
+
+    def _read(self, now_s: float, orders: Sequence[Order]) -> Inputs:
+        heard = []
+        for name, robot in self._robots.items():
+            errors, self._own_errors[name] = self._own_errors[name], []
+            reading = _call(robot.poll, now_s, errors)
+            heard.append(RobotInputs(reading, errors))
+            if reading and reading.button:
+                orders = [self._button(name), *orders]
+        return super()._read(now_s, orders)._replace(robots=heard)
+
+    def _drive(self, outputs: Outputs | None, now_s: float) -> None:
+        for at, (name, robot) in enumerate(self._robots.items()):
+            _call(
+                partial(robot.drive, outputs.drives[at] if outputs else STOP), now_s, self._own_errors[name]
+            )
+
+
+def _call(call: Callable[[float], Reading], now_s: float, errors: list[str]) -> Reading | None:
+    """A device's error becomes one of the controller's next inputs."""
+    try:
+        return call(now_s)
+    except DeviceError as error:
+        errors.append(str(error))
+        return None

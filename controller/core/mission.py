@@ -44,6 +44,7 @@ class Mission(ABC):
 
     name: ClassVar[str]  # the config's `job`
     orders: ClassVar[tuple[type[Order], ...]] = ()
+    in_team = False  # an order may name its robot
     has_rooms = False  # a start may name some
     by_touch = False  # it finds its way by bumping into things, and has no camera to show that it moves
 
@@ -62,6 +63,10 @@ class Mission(ABC):
     @abstractmethod
     def step(self, senses: Senses) -> Progress:
         """Called on every tick of work."""
+
+    def keep_apart(self, command: Command) -> Command:
+        """The last word before the gate, even on a retreat, for a robot that shares its floor."""
+        return command
 
     def interrupt(self) -> None:
         """Motion has been cut short. The work may be resumed."""

@@ -13,6 +13,7 @@ MAY_BE_MOVING = "The robot may still be moving: cut its power."
 
 class _Expiring(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     expires_s: float = math.inf  # after which it starts nothing: its sender has given up waiting
+    robot: str | None = None  # which of several it is for
 
 
 class Order(_Expiring, frozen=True, tag_field="verb"):

@@ -17,17 +17,28 @@ class Event(msgspec.Struct, frozen=True):
     why: str | None = None
 
 
-class Ledger:
+class Ids:
+    """The robots of one run draw on the same ones."""
+
     def __init__(self) -> None:
+        self._last = 0
+
+    def draw(self) -> int:
+        self._last += 1
+        return self._last
+
+
+class Ledger:
+    def __init__(self, ids: Ids) -> None:
         self.open: dict[int, str] = {}  # the verb of each id, oldest first
         self.recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
         self._fresh: list[Event] = []
-        self._last_id = 0
+        self._ids = ids
 
     def begin(self, verb: str) -> int:
-        self._last_id += 1
-        self.open[self._last_id] = verb
-        return self._last_id
+        work = self._ids.draw()
+        self.open[work] = verb
+        return work
 
     def oldest(self, verb: str) -> int | None:
         return next((work for work, it in self.open.items() if it == verb), None)

@@ -12,7 +12,9 @@ from trundle.hal.errors import BadInput
 
 Coordinate = Annotated[float, Meta(ge=-20_000, le=20_000)]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,32}\Z")]  # of a node in a network
+Name = Annotated[
+    str, Meta(pattern=r"^[A-Za-z0-9_-]{1,32}\Z")
+]  # of a network's node, or of a robot among several
 
 
 class Dock(Order, frozen=True, tag="dock"):
@@ -36,13 +38,20 @@ class Goto(Order, frozen=True, tag="goto"):
 
     @classmethod
     def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
-        """From [CAMERA:]X,Y[,DEG] or PLACE."""
+        """From [ROBOT=][CAMERA:]X,Y[,DEG] or [ROBOT=]PLACE."""
         if len(words) != 1:
             raise BadInput("goto takes a point or a place, such as goto 120,80.")
-        camera, _, point = words[0].rpartition(":")
+        robot, target = robot_in(words[0])
+        camera, _, point = target.rpartition(":")
         if numbers := numbers_in(point):
-            return point_fields(numbers) | {"camera": camera or None}
-        return {"place": place_in(words[0])}
+            return point_fields(numbers) | {"camera": camera or None, "robot": robot}
+        return {"place": place_in(target), "robot": robot}
+
+
+def robot_in(word: str) -> tuple[str | None, str]:
+    """Of [ROBOT=]TARGET: the robot, and the rest."""
+    robot, _, target = word.rpartition("=")
+    return robot or None, target
 
 
 def numbers_in(word: str) -> tuple[float, ...] | None:

@@ -4,13 +4,15 @@
    two turns. That gives the wiring, whether the picture is mirrored, and the encoders' signs.
 2. Balance: turn slowly, and quickly back. That gives the latency and, without encoders, the dead zone.
 3. Stride: drive forward until the marker has clearly moved. That gives its turn on the robot, and the scale.
+   Where another robot is in the way, it turns aside and strides again.
 
 Swapped wheels look exactly like a mirror, and two reversed ones like a marker put on backwards, so each
 of those pairs needs only one correction.
 """
 
+import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from trundle.controller.behaviours.camera.journey import INSIDE, Stalled
 from trundle.controller.behaviours.camera.pulse import Effect, Pulse
@@ -22,6 +24,7 @@ from trundle.controller.locate.camera.calibration import Point, heading_on_floor
 from trundle.controller.locate.camera.handling import MAX_LATENCY_S
 from trundle.controller.locate.camera.pose_estimate import Eye, new_eye
 from trundle.controller.locate.camera.view import View
+from trundle.controller.world.camera.occupant import CLEARANCE_M, Occupant, run_before
 from trundle.controller.world.camera.sighting_check import is_same
 from trundle.hal.interfaces import Drive, Sighting
 from trundle.hal.wheels import CROSSED, Trim, wheel_speeds
@@ -36,6 +39,7 @@ STRIDE_UNITS = 3.0, 6.0  # with little room, and with plenty
 FIRST_STRIDE_S, ALL_STRIDES_S = 0.24, 7.0
 BLIND_STRIDE_S = 0.9  # under 10 cm, in a picture that does not change at all
 MOST_DRIFT_UNITS, CRAMPED_UNITS = 30.0, 5.0
+ASIDE_RAD, MOST_ASIDES = 2.0, 4
 STRAIGHT_MARKER_RAD = 0.15  # less than this is noise: most markers are put on straight
 
 
@@ -75,6 +79,8 @@ class Commissioning:
         sighting: Sighting,
         wheels_m: tuple[float, float] | None,
         room_px: Callable[[Point], float],
+        others: Sequence[Occupant] = (),
+        radius_m: float = 0.0,
     ) -> None:
         """`room_px` tells how far a point is from anywhere that it must not go. Raises Unfit or GaveUp."""
         self._check_drift(sighting[:2], room_px(sighting[:2]))
@@ -85,8 +91,12 @@ class Commissioning:
             self._pulse = self._probe(effect)
         elif self._stage == "balance":
             self._pulse = self._balance(effect)
+        elif self._pulse.drive.turn_rad_s:  # it has turned aside
+            self._pulse = self._first_pulse(effect.after)
         else:
             self._pulse = self._stride(effect, room_px(effect.after[:2]))
+            if others and not self.done:
+                self._pulse = self._among(effect.after, others, radius_m)
 
     def _check_drift(self, at_px: Point, room_px: float) -> None:
         """Each pulse is short, but ones that keep being spoilt and repeated add up."""
@@ -183,6 +193,31 @@ class Commissioning:
             raise Unfit("Test pulses turned the robot but did not move it. Check that nothing is in its way.")
         self._conclude(start, effect.after)
         return self._pulse
+
+    def _among(self, here: Sighting, others: Sequence[Occupant], radius_m: float) -> Pulse:
+        """The next stride, cut to half the gap ahead, since the other robot may be striding too.
+
+        The strides so far are all that tells which way is ahead, and how large a robot is in the picture.
+        """
+        assert self._first
+        at_px = complex(*here[:2])
+        moved_px = at_px - complex(*self._first.before[:2])
+        px_per_m = (abs(moved_px) + 0.3 * self.eye.fov.unit_px) / (self._stride_m_s * self._stridden_s)
+        way = cmath.rect(1.0, cmath.phase(moved_px))
+        free_m = min(
+            (
+                run_before((it.at_px - at_px) / px_per_m, way, radius_m + it.radius_m + CLEARANCE_M)
+                for it in others
+                if it.at_px is not None
+            ),
+            default=math.inf,
+        )
+        if (longest_s := free_m / 2 / self._stride_m_s) > FIRST_STRIDE_S / 2:
+            return self._next(self._pulse.drive, min(self._pulse.duration_s, longest_s), here)
+        self._first, self._stridden_s, self._tries = None, 0.0, self._tries + 1
+        if self._tries > BALANCE_TRIES + MOST_ASIDES:
+            raise GaveUp(Code.OBSTACLE, "Other robots leave no room for test pulses. Move them further off.")
+        return self._next(Drive(0.0, self._fast_rad_s, trim=self.trim), ASIDE_RAD / self._fast_rad_s, here)
 
     def _conclude(self, start: Sighting, end: Sighting) -> None:
         view, lens, handling, _ = self.eye

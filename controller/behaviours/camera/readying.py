@@ -79,7 +79,9 @@ class Readying:
     def _commission(self, test: Commissioning, watch: SiteWatch, now_s: float) -> Progress:
         site = watch.site
         if watch.sighting:
-            test.see(now_s, watch.sighting, watch.wheels_m, site.room_px)
+            test.see(
+                now_s, watch.sighting, watch.wheels_m, site.room_px, watch.others, site.mounting.body_radius_m
+            )
         if test.done:
             site.eye, site.trim, site.commissioned, site.unproven = test.eye, test.trim, True, False
             watch.scale, watch.check.stirred, watch.unsaved = ScaleWatch(), False, True

@@ -2,6 +2,7 @@
 
 from trundle.controller.core.orders import Order, Refused, Start
 from trundle.controller.missions.navigate.orders import (
+    Absent,
     ForgetPlace,
     KeepOut,
     Patrol,
@@ -24,6 +25,8 @@ def check_order(order: Order, watch: SiteWatch, places: Places, targets: Targets
         match order:
             case Survey() | Goto(camera=str()) | SiteOrder(camera=str()):
                 raise Refused("This controller is not part of a network of cameras.")
+            case Absent():
+                raise Refused("This config has one [robot], and keeps track of nothing else.")
             case Patrol() if any(it.round for it in targets.queue):
                 raise Refused("The robot is on a patrol already. Send stop first.")
             case Goto() | Patrol():

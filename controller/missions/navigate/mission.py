@@ -75,7 +75,7 @@ class Navigate(Mission):
         self._docking: Docking | None = None
         self._field: CostField | None = None  # for the next journey
         self._targets_void = False
-        self._arrivals = self._earlier_updates = 0
+        self.arrivals = self._earlier_updates = 0
         self._use_policy(policy)
 
     @property
@@ -182,7 +182,7 @@ class Navigate(Mission):
             position_m=on_floor_m and (round(on_floor_m[0], 3), round(on_floor_m[1], 3)),
             heading_deg=seen and round(math.degrees(seen.heading_rad), 1),
             targets_px=[it.place.point_px for it in stops],
-            arrivals=self._arrivals,
+            arrivals=self.arrivals,
             skipped=[*self._targets.skipped],
             adapted=self._adapts and self.experience.adapting.model.worn,
             activity=self._activity,
@@ -295,7 +295,10 @@ class Navigate(Mission):
         if site.last_px:
             self.watch.scale.set_off(site.eye, site.last_px)
         self._from_px = self._from_px or site.last_px
-        return Journey(site, self._pilot, self._targets.queue[0].place.point_px, now_s, field)
+        return self._new_journey(self._targets.queue[0].place.point_px, now_s, field)
+
+    def _new_journey(self, target_px: Point, now_s: float, field: CostField | None) -> Journey:
+        return Journey(self.site, self._pilot, target_px, now_s, field)
 
     def _give_up(self, gave_up: GaveUp) -> Progress:
         if isinstance(gave_up, Unreachable) and len(self._targets.queue) > 1:
@@ -330,7 +333,7 @@ class Navigate(Mission):
         )
         if following:  # behind any targets that were given meanwhile
             self._targets.queue.append(following)
-        self._arrivals += failure is None
+        self.arrivals += failure is None
         self._leave_target()
         if self._learns:
             self.experience.end_trip(self.site)

@@ -15,6 +15,7 @@ from trundle.controller.missions.orders import (
     numbers_in,
     place_in,
     point_fields,
+    robot_in,
 )
 from trundle.hal.errors import BadInput
 
@@ -32,7 +33,11 @@ class Patrol(Order, frozen=True, tag="patrol"):
     def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
         if len(words) < 2:
             raise BadInput("A patrol takes two or more places or points, such as desk and 120,80.")
-        return {"stops": [numbers_in(word) or place_in(word) for word in words]}
+        named, stops = zip(*map(robot_in, words), strict=True)
+        robot, *others = sorted({it for it in named if it}) or [""]
+        if others:
+            raise BadInput(f"A patrol is one robot's. Give {robot} and {others[0]} one each.")
+        return {"stops": [numbers_in(it) or place_in(it) for it in stops], "robot": robot or None}
 
 
 class PlaceOrder(Order, frozen=True):
@@ -61,6 +66,18 @@ class ForgetPlace(PlaceOrder, frozen=True, tag="forget"):
     def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
         if len(words) != 1:
             raise BadInput("forget takes the name of a place, such as forget desk.")
+        return {"name": words[0]}
+
+
+class Absent(Order, frozen=True, tag="absent"):
+    """A robot or an obstacle that the camera does not see is off the floor, until it is seen again."""
+
+    name: str
+
+    @classmethod
+    def fields_from(cls, words: Sequence[str]) -> dict[str, Any]:
+        if len(words) != 1:
+            raise BadInput("absent takes a robot's name or an obstacle's marker, such as absent ada.")
         return {"name": words[0]}
 
 
@@ -94,7 +111,7 @@ class KeepOut(SiteOrder, frozen=True, tag="keep_out"):
         raise BadInput("Draw keep-outs on the dashboard, or write them in the config.")
 
 
-ORDERS = (Goto, Patrol, SetPlace, ForgetPlace, Survey, Confirm, Commission, KeepOut, Dock)
+ORDERS = (Goto, Patrol, SetPlace, ForgetPlace, Absent, Survey, Confirm, Commission, KeepOut, Dock)
 
 
 def parse_point(text: str) -> tuple[float, float]:

@@ -17,6 +17,7 @@ class Activity(StrEnum):
     LEARNING = "learning the camera"
     CHECKING = "checking the camera"
     DRIVING = "driving"
+    WAITING = "waiting its turn"
     TURNING = "turning"
     DOCKING = "docking"
 

@@ -39,6 +39,10 @@ class SightingCheck:
         """The robot may have been driven anywhere without our hearing of it."""
         self._told_m = math.inf
 
+    def note_live(self, now_s: float) -> None:
+        """Something else in the picture has moved."""
+        self._changed_s = now_s
+
     def looks_frozen(self, now_s: float) -> bool:
         """The robot stands, and its sighting has lost the noise of a live picture."""
         return now_s - max(self._drove_s, self._changed_s) > STANDING_AFTER_S

@@ -96,7 +96,7 @@ class Site:
         self.unproven = False  # the marker did not move with the robot, and has not been seen to since
         self.frozen_at: Sighting | None = None  # nor has its sighting changed at all
         self.background: bytes | None = None  # of the picture in which the keep-outs are right
-        self._unconfirmed: list[str] = []  # the keep-outs as they were when the camera moved
+        self.unconfirmed: list[str] = []  # the keep-outs as they were when the camera moved
         self._obstacles: tuple[Any, Obstacles] | None = None
         if stored is not None:
             self._recall(stored)
@@ -107,24 +107,24 @@ class Site:
 
     @property
     def needs_confirming(self) -> bool:
-        return bool(self._unconfirmed)
+        return bool(self.unconfirmed)
 
     def doubt_keep_outs(self) -> None:
         """The camera may have moved, or only the robot. Nothing is forgotten until the user shows which."""
-        self._unconfirmed = [fingerprint(polygon) for polygon in self.keep_outs]
+        self.unconfirmed = [fingerprint(polygon) for polygon in self.keep_outs]
 
     def confirm(self) -> None:
         """If any keep-out had to be redrawn, it was the camera that moved."""
-        if not set(self._unconfirmed) <= {fingerprint(polygon) for polygon in self.keep_outs}:
+        if not set(self.unconfirmed) <= {fingerprint(polygon) for polygon in self.keep_outs}:
             self.forget()
-        if self._unconfirmed:
+        if self.unconfirmed:
             self.background = None
-        self._unconfirmed = []
+        self.unconfirmed = []
 
     def draw(self, polygons: Sequence[Polygon]) -> None:
         """Once every doubted keep-out has been redrawn, there is nothing left to confirm."""
         self.drawn = polygons
-        if {fingerprint(polygon) for polygon in self.keep_outs}.isdisjoint(self._unconfirmed):
+        if {fingerprint(polygon) for polygon in self.keep_outs}.isdisjoint(self.unconfirmed):
             self.confirm()
 
     def forget(self) -> None:
@@ -181,7 +181,7 @@ class Site:
             self.trim,
             self.blind_spots,
             self.parked_px or self.last_px,
-            self._unconfirmed,
+            self.unconfirmed,
             [list(polygon) for polygon in self.drawn],
             self.generation,
             self.unproven,
@@ -206,7 +206,7 @@ class Site:
             return
         self.eye = Eye(stored.view, lens, handling, PoseEstimate())
         self.trim, self.commissioned, self.blind_spots = stored.trim, stored.commissioned, stored.blind_spots
-        self.parked_px, self._unconfirmed = stored.parked_px, stored.unconfirmed
+        self.parked_px, self.unconfirmed = stored.parked_px, stored.unconfirmed
         self.unproven, self.frozen_at, self.background = stored.unproven, stored.frozen_at, stored.background
         self.barriers, self.slow_floor = stored.barriers[:MAX_BARRIERS], slow_floor
         self.draw(stored.drawn)  # the config's may have been redrawn

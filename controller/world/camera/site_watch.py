@@ -1,6 +1,7 @@
 """Keeps a site up to date with what its camera sees, in every state, and notices a camera that has moved."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from trundle.controller.core.mission import Senses
@@ -8,6 +9,7 @@ from trundle.controller.geometry import clip
 from trundle.controller.locate.camera.background import BackgroundWatch
 from trundle.controller.locate.camera.pose_estimate import SHORTEST_GAP_S, reckon
 from trundle.controller.locate.camera.scale_watch import ScaleWatch
+from trundle.controller.world.camera.occupant import Occupant
 from trundle.controller.world.camera.sighting_check import SightingCheck, is_same
 from trundle.controller.world.camera.site import Mounting, Site
 from trundle.hal.interfaces import Frame, Sighting
@@ -26,6 +28,7 @@ class SiteWatch:
         self.last_sighting: Sighting | None = None  # of the newest frame
         self.seen_s = self.frame_s = -math.inf
         self.wheels_m: tuple[float, float] | None = None
+        self.others: Sequence[Occupant] = ()  # on the same floor
         self.unsaved = False  # the site has changed in a way that should not wait for the next save
         self._stored, self._background = stored, BackgroundWatch()
         self._frame_period_s, self._sensed_s = 0.0, -math.inf

@@ -1,0 +1,1 @@
+"""Several robots that navigate under one camera."""

@@ -1,0 +1,1 @@
+"""Routes in space and time, for several robots on one floor."""
