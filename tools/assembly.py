@@ -23,5 +23,9 @@ def make_controller(config: Config, policy: Policy, site: dict[str, Any], seed: 
         from trundle.tools.network.nodes import make_node
 
         return make_node(config, policy, site, rng)
+    if config.robots:
+        from trundle.tools.team.wiring import make_team
+
+        return make_team(config, policy, site, rng)
     job = wiring(config.job).make_mission(config, policy, site, rng)
     return Controller(job, config.limits, has_camera=config.camera is not None)

@@ -97,6 +97,11 @@ class Config(NamedTuple):
     gyro: GyroSection | None = None
     lidar: LidarSection | None = None
     mqtt: MqttSection | None = None
+    robots: tuple[RobotSection, ...] = ()  # of [[robot]]. `robot` is then the first
+
+    def each_robot(self) -> list["Config"]:
+        """As if each were alone."""
+        return [self._replace(robot=it, robots=()) for it in self.robots or [self.robot]]
 
     @property
     def limits(self) -> Limits:

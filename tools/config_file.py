@@ -25,6 +25,7 @@ from trundle.tools.drivers.registry import OWN_KEYS, SIM, drivers_for, is_own, k
 from trundle.tools.files import read_text
 from trundle.tools.missions import MISSIONS, wiring
 from trundle.tools.strict import convert, suggest
+from trundle.tools.team_config import team_problem, with_markers
 from trundle.tools.toml_advice import advise
 
 MAX_DOTS = 2000  # a dotted key takes memory by the square of its parts
@@ -34,7 +35,7 @@ Device = TypeVar("Device", bound=Section)
 class _File(Section, frozen=True, kw_only=True):
     job: str
     flash: Location
-    robot: dict[str, Any] | None = None
+    robot: dict[str, Any] | list[dict[str, Any]] | None = None
     camera: dict[str, Any] | None = None
     learning: LearningSection = LearningSection()
     network: NetworkSection | None = None
@@ -69,15 +70,20 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
     job_wiring = wiring(file.job)
     if problem := _shape_problem(file):
         raise BadInput(f"{path}: {problem}")
-    robot = (
-        RobotSection(driver=REMOTE)
-        if file.robot is None
-        else _device(path, "robot", file.robot, RobotSection)
-    )
+    robots: tuple[RobotSection, ...] = ()
+    if isinstance(file.robot, list):
+        robots = tuple(
+            _device(path, "robot", it, RobotSection, f"[[robot]] {at}") for at, it in enumerate(file.robot, 1)
+        )
+        robot = robots[0]
+    elif file.robot is None:
+        robot = RobotSection(driver=REMOTE)
+    else:
+        robot = _device(path, "robot", file.robot, RobotSection)
     camera = None
     if file.camera is not None:
         camera = _device(path, "camera", file.camera, CameraSection)
-        if (camera.driver == SIM) != (robot.driver == SIM):
+        if any((camera.driver == SIM) != (it.driver == SIM) for it in robots or [robot]):
             raise BadInput(
                 f'{path}: a camera must see the robot that is driven. Make both drivers "sim", or neither.'
             )
@@ -96,12 +102,13 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
         file.gyro and _located(file.gyro, path),
         file.lidar and _located(file.lidar, path),
         file.mqtt and _located(file.mqtt, path),
+        robots,
     )
-    if problem := _sensor_problem(config):
+    if problem := _sensor_problem(config) or team_problem(config, file.camera or {}):
         raise BadInput(f"{path}: {problem}")
     if problem := job_wiring.config_problem(config):
         raise BadInput(f"{path}: {problem}")
-    return config
+    return with_markers(config) if robots else config
 
 
 def _sensor_problem(config: Config) -> str | None:
@@ -119,6 +126,10 @@ def _sensor_problem(config: Config) -> str | None:
 
 
 def _shape_problem(file: _File) -> str | None:
+    if isinstance(file.robot, list):
+        if file.network or not file.robot:
+            return "[[robot]] is for robots under one [camera], and in no [network]. Write [robot]."
+        return None
     if file.network is None:
         return (
             "[robot] is missing. Add it, or a [network] table if this is a camera's node."
@@ -149,8 +160,8 @@ def _located(keys: Device, path: Path) -> Device:
     )
 
 
-def _device(path: Path, section: str, table: dict[str, Any], common: type[Device]) -> Device:
-    where, driver = f"{path}: [{section}]", table.get("driver")
+def _device(path: Path, section: str, table: dict[str, Any], common: type[Device], title: str = "") -> Device:
+    where, driver = f"{path}: {title or f'[{section}]'}", table.get("driver")
     if kind := keys_of(str(driver), section):
         keys: Device = _located(convert(table, kind, where), path)
         return keys

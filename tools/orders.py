@@ -4,14 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 from trundle.controller.core.orders import Order, ShutDown
+from trundle.controller.missions.orders import robot_in
 from trundle.hal.errors import BadInput
 from trundle.tools.missions import order_kinds
 from trundle.tools.strict import convert, suggest
 
 
 def order_from_words(verb: str, words: Sequence[str], source: str, **more: Any) -> Order:
-    given = {key: value for key, value in more.items() if value is not None}
-    return order_from_fields({"verb": verb, **_kind(verb).fields_from(words), **given}, source)
+    given, fields = (
+        {key: value for key, value in more.items() if value is not None},
+        _kind(verb).fields_from(words),
+    )
+    if fields.get("robot") and given.get("robot", fields["robot"]) != fields["robot"]:
+        raise BadInput(f"{verb} names two robots. Keep one.")
+    return order_from_fields({"verb": verb, **fields, **given}, source)
+
+
+def patrols_from_words(stops: Sequence[str], laps: int | None) -> list[Order]:
+    """One for each robot that the stops name. A stop without a name is the last named robot's."""
+    rounds: dict[str | None, list[str]] = {} if stops else {None: []}
+    robot = None
+    for stop in stops:
+        robot = robot_in(stop)[0] or robot
+        rounds.setdefault(robot, []).append(stop)
+    return [order_from_words("patrol", it, "--patrol", laps=laps) for it in rounds.values()]
 
 
 def order_from_fields(fields: dict[str, Any], source: str) -> Order:

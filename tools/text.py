@@ -2,6 +2,8 @@
 
 from trundle.hal.addresses import without_secrets
 
+HIDDEN = "hidden"  # in place of a secret
+
 
 def printable(text: str, *, secret: bool = False) -> str:
     """Text from a file or a device must not move the cursor, begin a new line, or show a password."""

@@ -141,8 +141,7 @@ class Controller:
 
     def check(self, order: Order) -> None:
         """Raises Refused if the work of this order cannot be done."""
-        if order.robot and not self.mission.in_team:
-            raise Refused(f"This config has one [robot], which has no name. Leave out {order.robot[:32]!r}.")
+        self._check_name(order)
         if not isinstance(order, (Start, *self.mission.orders)):
             raise Refused(f"The {self.mission.name} job has no use for {order.verb()}. Send start.")
         if isinstance(order, Start) and order.rooms and not self.mission.has_rooms:
@@ -180,6 +179,10 @@ class Controller:
             job=self.mission.name,
             mission=self.mission.status(),
         )
+
+    def _check_name(self, order: Order) -> None:
+        if order.robot and not self.mission.in_team:
+            raise Refused(f"This config has one [robot], which has no name. Leave out {order.robot[:32]!r}.")
 
     def _sense(self, inputs: Inputs) -> Senses:
         self._now_s = inputs.now_s
@@ -287,7 +290,9 @@ class Controller:
                 if self._machine.fire("reset"):
                     self.fault = None
                     self._heard_s = dict.fromkeys(self._stale_s, -math.inf)
-            case _ if not isinstance(order, AskStatus):
+            case AskStatus():
+                self._check_name(order)
+            case _:
                 return self._take(order, now_s)
         return None
 

@@ -64,6 +64,12 @@ class Vetting:
         return self._totals[which]
 
 
+def frame_of(frame: Frame, marker: str, *, alone: bool) -> Frame:
+    """As the camera of a lone robot with that marker would give it. For one that is, `sighting` will do."""
+    sighting = frame.markers.get(marker, frame.sighting if alone else None)
+    return Frame(frame.at_s, frame.width_px, frame.height_px, sighting)
+
+
 def vet_frame(frame: Frame) -> Frame:
     if sighting := frame.sighting:
         off = abs(sighting.x_px / frame.width_px - 0.5), abs(sighting.y_px / frame.height_px - 0.5)

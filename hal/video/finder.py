@@ -25,6 +25,7 @@ class Find(NamedTuple):
     colours: Floats | None = None  # of the front and rear halves
     drift_px: Floats | float = 0.0  # how far it has been moving in a frame
     misfit: float = WORST_MISFIT  # the share of its edges that are not where a square has them
+    tag_id: int | None = None
 
     @property
     def sighting(self) -> Sighting:

@@ -24,6 +24,7 @@ class Settings(msgspec.Struct, frozen=True):
     marker: Marker = Marker()
     size_px: tuple[int, int] | None = None  # to ask of a device
     blind: Disc | None = None  # where a mirror shows the camera itself
+    markers: dict[str, Marker] = {}
 
 
 class Report(msgspec.Struct, frozen=True, omit_defaults=True):

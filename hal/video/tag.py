@@ -1,6 +1,7 @@
-"""Finds one ArUco 4x4 tag, as printed or in a mirror. Its top edge is the front."""
+"""Finds ArUco 4x4 tags, as printed or in a mirror. A tag's top edge is the front."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -23,10 +24,11 @@ def tag_cells(tag_id: int) -> Picture:
 
 
 class Tag:
-    def __init__(self, tag_id: int) -> None:
-        # A dictionary of the tag and its mirror image tries both flips in one pass.
-        bits = tag_cells(tag_id)[1:-1, 1:-1] // 255
-        codes = [cv2.aruco.Dictionary.getByteListFromBits(it.copy()) for it in (bits, np.fliplr(bits))]
+    def __init__(self, *tag_ids: int) -> None:
+        # A dictionary of each tag and its mirror image tries them all, in both flips, in one pass.
+        self._ids, tags = tag_ids, [tag_cells(it)[1:-1, 1:-1] // 255 for it in tag_ids]
+        flips = [it.copy() for bits in tags for it in (bits, np.fliplr(bits))]
+        codes = [cv2.aruco.Dictionary.getByteListFromBits(it) for it in flips]
         dictionary = cv2.aruco.Dictionary(np.concatenate(codes), CELLS - 2, 0)
         whole, near = cv2.aruco.DetectorParameters(), cv2.aruco.DetectorParameters()
         # By default the edge of the paper, on a dark robot, is taken for the tag's own outline.
@@ -41,22 +43,26 @@ class Tag:
 
     def search(self, picture: Picture, known: Find | None) -> list[Find]:
         factor = math.ceil(max(picture.shape) / SEARCH_WIDTH_PX)
-        read, _, unread = self._whole.detectMarkers(shrink(_grey(picture), factor))
-        finds = [_find((corners + 0.5) * factor - 0.5) for corners in read]
+        read, unread = self._read(self._whole, shrink(_grey(picture), factor))
+        finds = [_find((corners + 0.5) * factor - 0.5, tag_id) for corners, tag_id in read]
         # A small or dim tag is often outlined but not read. Enlarged and squared up, it can be.
-        guesses = (_find((corners + 0.5) * factor - 0.5) for corners in unread)
-        for guess in sorted(guesses, key=lambda it: np.linalg.cond(it.axes_px))[:MOST_SECOND_LOOKS]:
+        guesses = (_find((corners + 0.5) * factor - 0.5, None) for corners in unread)
+        for guess in sorted(guesses, key=lambda it: np.linalg.cond(it.axes_px))[
+            : MOST_SECOND_LOOKS + len(self._ids) - 1
+        ]:
             find = self.follow(picture, guess)
             if find and all(find.sides_from(other) > 0.5 for other in finds):
                 finds.append(find)
-        return finds or [_find(corners) for corners in self._plain.detectMarkers(picture)[0]]
+        if missing := {*self._ids} - {it.tag_id for it in finds}:
+            finds += [_find(*it) for it in self._read(self._plain, picture)[0] if it[1] in missing]
+        return finds
 
     def follow(self, picture: Picture, last: Find) -> Find | None:
         step_px = last.axes_px * (PATCH_SIDES / PATCH)
         # White beyond the picture's edge stands in for the tag's own border.
         patch = _grey(cut_out(picture, last.centre_px, step_px, PATCH, beyond=255))
-        read = self._near.detectMarkers(cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX))[0]
-        finds = [_find(last.centre_px + (corners - (PATCH - 1) / 2) @ step_px.T) for corners in read]
+        read = self._read(self._near, cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX), last.tag_id)[0]
+        finds = [_find(last.centre_px + (corners - (PATCH - 1) / 2) @ step_px.T, it) for corners, it in read]
         return min(finds or self._read_plainly(picture, last), key=last.sides_from, default=None)
 
     def why_unseen(self, picture: Picture) -> str:
@@ -67,16 +73,37 @@ class Tag:
         left, top = np.maximum(0, last.centre_px - reach_px).astype(int)
         right, bottom = np.maximum(0, last.centre_px + reach_px).astype(int)
         window = picture[top:bottom, left:right]
-        read = self._plain.detectMarkers(window)[0] if window.size else ()
-        return [_find(np.add(corners, [left, top], dtype=float)) for corners in read]
+        read = self._read(self._plain, window, last.tag_id)[0] if window.size else []
+        return [_find(np.add(corners, [left, top], dtype=float), it) for corners, it in read]
+
+    def _read(
+        self, detector: cv2.aruco.ArucoDetector, picture: Picture, only: int | None = None
+    ) -> tuple[list[tuple[Picture, int]], Sequence[Picture]]:
+        """The corners and the id of each tag, and the outlines that it could not read."""
+        outlines, codes, unread = detector.detectMarkers(picture)
+        ids = [self._ids[code // 2] for code in np.ravel(codes)] if outlines else []
+        return [it for it in zip(outlines, ids, strict=True) if only in (None, it[1])], unread
+
+
+class OneOf:
+    """The finder of one tag among several. They share each search of a picture."""
+
+    def __init__(self, tags: Tag, tag_id: int, searched: list[tuple[Picture, list[Find]]]) -> None:
+        self._tags, self._id, self._searched = tags, tag_id, searched
+        self.follow, self.why_unseen = tags.follow, tags.why_unseen
+
+    def search(self, picture: Picture, known: Find | None) -> list[Find]:
+        if not (self._searched and self._searched[0][0] is picture):
+            self._searched[:] = [(picture, self._tags.search(picture, None))]
+        return [it for it in self._searched[0][1] if it.tag_id == self._id]
 
 
 def _grey(picture: Picture) -> Picture:
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
 
 
-def _find(corners_px: Picture) -> Find:
+def _find(corners_px: Picture, tag_id: int | None) -> Find:
     """From the flat corners alone: a pose in space flips to and fro when the tag faces the camera."""
     corners_px = corners_px.reshape(4, 2).astype(np.float64)
     axes_px = corners_px.T @ _CORNERS
-    return Find(corners_px.mean(axis=0), -axes_px[:, 1] / 2, axes_px)
+    return Find(corners_px.mean(axis=0), -axes_px[:, 1] / 2, axes_px, tag_id=tag_id)

@@ -7,6 +7,7 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import cv2
@@ -16,7 +17,7 @@ from trundle.hal.video.finder import Find, Finder, Picture, cut_out, shrink
 from trundle.hal.video.halves import Halves
 from trundle.hal.video.marker import Marker
 from trundle.hal.video.messages import Disc
-from trundle.hal.video.tag import Tag
+from trundle.hal.video.tag import OneOf, Tag
 
 NEAR_SIDES = 1.0  # found again this close to where it was lost, it is believed at once
 PROBATION_FRAMES = 5  # anywhere else, it must stay for so long; the gap tells the controller of the jump
@@ -42,8 +43,8 @@ class _Rest:
 
 
 class Tracker:
-    def __init__(self, marker: Marker, blind: Disc | None = None) -> None:
-        self._finder: Finder = Halves(blind) if marker.tag_id is None else Tag(marker.tag_id)
+    def __init__(self, marker: Marker, blind: Disc | None = None, finder: Finder | None = None) -> None:
+        self._finder: Finder = finder or (Halves(blind) if marker.tag_id is None else Tag(marker.tag_id))
         self._pictures: deque[Picture] = deque(maxlen=2)  # the one before, and this one
         self._forget()
 
@@ -157,6 +158,16 @@ class Tracker:
         """At that place: since the earlier picture, and between the last two, which is mostly noise."""
         then, before, now = (_patch(it, find) for it in (earlier, self._pictures[0], self._pictures[-1]))
         return min(_difference(then, before), _difference(then, now)), _difference(before, now)
+
+
+def trackers_for(markers: Mapping[str, Marker], blind: Disc | None = None) -> dict[str, Tracker]:
+    """However many tags are missing from a picture, it is searched once."""
+    ids = [it.tag_id for it in markers.values() if it.tag_id is not None]
+    tags, searched = Tag(*ids) if ids else None, list[tuple[Picture, list[Find]]]()
+    return {
+        name: Tracker(it, blind, OneOf(tags, it.tag_id, searched) if tags and it.tag_id is not None else None)
+        for name, it in markers.items()
+    }
 
 
 def _others(find: Find, finds: list[Find]) -> list[Find]:

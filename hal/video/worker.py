@@ -52,10 +52,11 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
     from trundle.hal.video.background import background_of
     from trundle.hal.video.capture import Shot, capture
     from trundle.hal.video.finder import shrink
-    from trundle.hal.video.tracker import Tracker
+    from trundle.hal.video.tracker import trackers_for
 
     cv2.setNumThreads(1)  # the other cores are the controller's
-    tracker, arrived = Tracker(settings.marker, settings.blind), threading.Event()
+    markers = settings.markers or {str(settings.marker): settings.marker}
+    trackers, arrived = trackers_for(markers, settings.blind), threading.Event()
     newest: deque[Shot] = deque(maxlen=1)
 
     def take(shot: Shot) -> None:
@@ -63,19 +64,24 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
         arrived.set()
 
     threading.Thread(target=_or_exit, args=(lambda: capture(settings, take, tell),), daemon=True).start()
-    seen_s, advised, background_s = None, False, -math.inf
+    advise_s: dict[str, float] = {}  # when to say why each is not seen
+    background_s = -math.inf
     while arrived.wait():
         arrived.clear()
         if not newest:
             continue
         at_s, picture = newest.pop()
-        sighting, advice = tracker.see(picture), None
-        if sighting or seen_s is None:
-            seen_s, advised = at_s, False
-        elif at_s - seen_s > ADVISE_AFTER_S and not advised:
-            unseen = f"The camera {public_name(settings.source)} does not see the marker ({settings.marker})."
-            advice, advised = f"{unseen} {tracker.why_unseen(picture)}", True
-        frame = Frame(at_s, picture.shape[1], picture.shape[0], sighting)
+        seen, advice = {name: it for name, tracker in trackers.items() if (it := tracker.see(picture))}, None
+        for name, tracker in trackers.items():
+            if name in seen or name not in advise_s:
+                advise_s[name] = at_s + ADVISE_AFTER_S
+            elif at_s > advise_s[name] and not advice:
+                unseen = f"The camera {public_name(settings.source)} does not see the marker ({name})."
+                advice, advise_s[name] = f"{unseen} {tracker.why_unseen(picture)}", math.inf
+        frame = Frame(at_s, picture.shape[1], picture.shape[0])
+        frame = (
+            frame._replace(markers=seen) if settings.markers else frame._replace(sighting=seen.get(*markers))
+        )
         if at_s - background_s >= BACKGROUND_EVERY_S:
             frame, background_s = frame._replace(background=background_of(picture)), at_s
         tell(Report(frame, advice=advice))

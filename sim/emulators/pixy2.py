@@ -19,6 +19,30 @@ _SETTERS = {0x10: 1, 0x12: 4, 0x14: 3, 0x16: 2}  # brightness, servos, LED and l
 _RESULT, _FRAME_RATE = 0x01, 0x18
 
 
+class _Code:
+    """One colour code in the picture."""
+
+    def __init__(self, marker: codec.Marker, look: Callable[[], Sighting | None]) -> None:
+        self.block: codec.Block | None = None
+        self._marker, self._look = marker, look
+        self._pipeline: deque[Sighting | None] = deque(maxlen=PIPELINE_FRAMES + 1)
+        self._age = self._missed = 0
+
+    def take_frame(self) -> None:
+        self._pipeline.append(self._look())
+        sighting = self._pipeline[0]
+        if sighting and 0 <= sighting.x_px < WIDTH_PX and 0 <= sighting.y_px < HEIGHT_PX:
+            self._age, self._missed = self._age + 1, 0
+            angle_deg = math.remainder(180 * self._marker.backwards - math.degrees(sighting.heading_rad), 360)
+            x_px, y_px, age = round(sighting.x_px), round(sighting.y_px), min(255, self._age)
+            if self._age * FRAME_S >= APPEAR_S:
+                self.block = codec.Block(self._marker.signature, x_px, y_px, 20, 10, int(angle_deg), 1, age)
+        else:
+            self._missed += 1
+            if self._missed * FRAME_S > LINGER_S:
+                self.block, self._age = None, 0
+
+
 class Pixy2Emulator:
     def __init__(
         self,
@@ -30,14 +54,14 @@ class Pixy2Emulator:
         self.baud = baud
         self.tracks_lines = False  # the program that it was left in; only a request for blocks changes it
         self.other_blocks: list[codec.Block] = []  # other colour codes in the picture
-        self._marker, self._look, self._boot_s = marker, look, boot_s
+        self._codes, self._boot_s = [_Code(marker, look)], boot_s
         self._began_s: float | None = None
         self._frames = 0
-        self._pipeline: deque[Sighting | None] = deque(maxlen=PIPELINE_FRAMES + 1)
-        self._block: codec.Block | None = None
-        self._age = self._missed = 0
         self._fresh = False
         self._unread = b""
+
+    def add_marker(self, marker: codec.Marker, look: Callable[[], Sighting | None]) -> None:
+        self._codes.append(_Code(marker, look))
 
     def port_opened(self, now_s: float) -> None:
         """It has no reset line."""
@@ -56,18 +80,8 @@ class Pixy2Emulator:
     def _take_frame(self) -> None:
         self._frames += 1
         self._fresh = True
-        self._pipeline.append(self._look())
-        sighting = self._pipeline[0]
-        if sighting and 0 <= sighting.x_px < WIDTH_PX and 0 <= sighting.y_px < HEIGHT_PX:
-            self._age, self._missed = self._age + 1, 0
-            angle_deg = math.remainder(180 * self._marker.backwards - math.degrees(sighting.heading_rad), 360)
-            x_px, y_px, age = round(sighting.x_px), round(sighting.y_px), min(255, self._age)
-            if self._age * FRAME_S >= APPEAR_S:
-                self._block = codec.Block(self._marker.signature, x_px, y_px, 20, 10, int(angle_deg), 1, age)
-        else:
-            self._missed += 1
-            if self._missed * FRAME_S > LINGER_S:
-                self._block, self._age = None, 0
+        for code in self._codes:
+            code.take_frame()
 
     def _next_request(self) -> codec.Packet | None:
         while len(self._unread) >= 4:
@@ -106,7 +120,11 @@ class Pixy2Emulator:
         if not self._fresh:
             return _error(codec.BUSY)
         self._fresh = False
-        seen = [*filter(None, [self._block]), *self.other_blocks] if mask & codec.COLOUR_CODES else []
+        seen = (
+            [*(it.block for it in self._codes if it.block), *self.other_blocks]
+            if mask & codec.COLOUR_CODES
+            else []
+        )
         seen.sort(key=lambda block: -block.width_px * block.height_px)
         return codec.reply(
             codec.BLOCKS + 1, b"".join(codec.BLOCK.pack(*block) for block in seen[: min(most, 18)])

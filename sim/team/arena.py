@@ -1,4 +1,4 @@
-"""Several bodies under one camera. They pass through each other, and the arena keeps count of how near they came."""
+"""Several bodies under one camera. They pass through each other, so it is for a judge to find contacts."""
 
 import dataclasses
 import math

@@ -1,5 +1,6 @@
 """A team through the real runtime in virtual time, and the judge who watches the true bodies."""
 
+import cmath
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -37,6 +38,10 @@ Wall = tuple[complex, complex]  # two opposite corners
 def doorway(width_m: float, at_m: float = 0.0) -> list[Wall]:
     """A wall across the middle of the floor, with one gap."""
     return [(complex(-0.05, at_m + side * width_m / 2), complex(0.05, side * 6.0)) for side in (1, -1)]
+
+
+def circle(names: Sequence[str], across_m: float) -> dict[str, complex]:
+    return {name: cmath.rect(across_m / 2, math.tau * at / len(names)) for at, name in enumerate(names)}
 
 
 def wall_gap_m(walls: Sequence[Wall], point_m: complex) -> float:

@@ -1,6 +1,8 @@
 """Draws the robot into the scenery, and spoils the picture as a cheap camera does."""
 
+import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -52,18 +54,17 @@ class Renderer:
     ) -> None:
         self.world, self.marker, self.side_m, self.optics, self._rng = world, marker, side_m, optics, rng
         self.scenery = draw_scenery(world, optics.clutter, rng)
-        self._sprite = _sprite(marker)
         self._lens_shade = _lens_shade(world, self.scenery.shape)
         # Each frame takes a random stretch of one long run of noise, which is far cheaper than new noise.
         self._noise = np.rint(rng.standard_normal(2 * self.scenery.size, np.float32) * optics.noise).astype(
             np.int8
         )
 
-    def jpeg(self, *robots: Body) -> bytes:
-        """A frame as the camera sends it, with a marked robot at each of these poses."""
+    def jpeg(self, *robots: Body, markers: Sequence[Marker] = ()) -> bytes:
+        """A frame as the camera sends it, with a robot at each pose, and perhaps a marker for each."""
         picture, optics = self.scenery.copy(), self.optics
-        for robot in robots:
-            self._draw(picture, robot)
+        for robot, marker in zip(robots, markers or [self.marker] * len(robots), strict=True):
+            self._draw(picture, robot, _sprite(marker))
         picture = cv2.GaussianBlur(cv2.min(picture, self._lens_shade), (5, 5), optics.blur_px)
         picture = cv2.transform(picture, np.diag(optics.cast) * optics.light)
         start = self._rng.integers(picture.size)
@@ -71,9 +72,11 @@ class Renderer:
         picture = cv2.add(picture, noise, dtype=cv2.CV_8U)
         return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, optics.jpeg_quality])[1].tobytes()
 
-    def picture(self, *robots: Body) -> Picture:
+    def picture(self, *robots: Body, markers: Sequence[Marker] = ()) -> Picture:
         """That frame, decoded."""
-        return np.asarray(cv2.imdecode(np.frombuffer(self.jpeg(*robots), np.uint8), cv2.IMREAD_COLOR))
+        return np.asarray(
+            cv2.imdecode(np.frombuffer(self.jpeg(*robots, markers=markers), np.uint8), cv2.IMREAD_COLOR)
+        )
 
     def short_side_px(self, x_m: float, y_m: float) -> float:
         """How small the marker is there, in its most foreshortened direction."""
@@ -95,7 +98,7 @@ class Renderer:
             ]
         )
 
-    def _draw(self, picture: Picture, robot: Body) -> None:
+    def _draw(self, picture: Picture, robot: Body, sprite: Picture) -> None:
         outline_px = self._corners_px(robot, 0.0, 1.2 * self.side_m * SPRITE / MARKER)
         low = np.maximum(np.floor(outline_px.min(axis=0)) - 1, 0).astype(int)
         high = np.minimum(np.ceil(outline_px.max(axis=0)) + 2, picture.shape[1::-1]).astype(int)
@@ -109,13 +112,14 @@ class Renderer:
         for after_s in moments_s:
             corners = (self._corners_px(robot, after_s, self.side_m) - low + 0.5) * fine - 0.5
             matrix = cv2.getPerspectiveTransform(drawn, corners.astype(np.float32))
-            large = cv2.warpPerspective(self._sprite, matrix, (size * fine).tolist())
+            large = cv2.warpPerspective(sprite, matrix, (size * fine).tolist())
             layer += cv2.resize(large, size.tolist(), interpolation=cv2.INTER_AREA)
         layer /= len(moments_s)
         under = picture[low[1] : high[1], low[0] : high[0]]
         under[:] = (under * (1 - layer[..., 3:] / 255) + layer[..., :3] + 0.5).clip(0, 255)
 
 
+@functools.cache
 def _sprite(marker: Marker) -> Picture:
     """The robot from above with its front at the top, and an alpha channel."""
     sprite = np.zeros((SPRITE, SPRITE, 4), np.uint8)

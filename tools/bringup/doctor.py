@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from trundle.tools.bringup.findings import (
     WARN,
     Finding,
     judge_marker,
+    judge_markers,
     judge_pace,
     judge_scans,
     judge_sensors,
@@ -35,7 +36,7 @@ from trundle.tools.drivers.registry import SIM, PortMaker, camera_driver, robot_
 from trundle.tools.files import check_writable
 from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
-from trundle.tools.running.devices import open_lidar
+from trundle.tools.running.devices import open_lidar, open_team
 from trundle.tools.running.process import background_log
 from trundle.tools.store.images import damage_warning, open_image
 from trundle.tools.store.policies import usable
@@ -50,6 +51,7 @@ class _Patient:
     device: Any
     stale_s: float
     vet: Callable[[Any], Any]
+    config: Config  # as if its robot were alone
     readings: list[Any] = field(default_factory=list)
     first_s: float | None = None
     at_s: float = 0.0  # of its newest reading
@@ -86,21 +88,33 @@ def examine(
             ended_s = _listen(patients, listen_s, clock or MonotonicClock())
     yield from refusals  # only now: a slow reader must not keep a robot waiting
     for patient in patients:
-        if patient.error or patient.first_s is None:
-            silent = f"It sent nothing in {FIRST_READING_S:.0f} s. Check its cable and power."
-            yield Finding(patient.name, FAIL, patient.error or silent)
-            continue
-        rate_hz = len(patient.readings) / (ended_s - patient.first_s)
-        stall_s = config.limits.stall_s if patient.name in ("robot", "camera") else 0.0
-        yield judge_pace(patient.name, rate_hz, patient.oldest_s, patient.stale_s, stall_s)
-        if patient.name == "robot":
-            yield from judge_sensors(config, patient.readings)
-            if not getattr(patient.device, "guarded", True):
-                yield Finding("guardian", WARN, UNGUARDED)
-        elif patient.name == "lidar":
-            yield judge_scans(patient.readings)
-        elif patient.name == "camera" and config.camera:
-            yield judge_marker(config.camera, patient.readings)
+        yield from (_whose(patient.name, patient.config, it) for it in _judge(patient, ended_s))
+
+
+def _judge(patient: _Patient, ended_s: float) -> Iterator[Finding]:
+    config = patient.config
+    if patient.error or patient.first_s is None:
+        silent = f"It sent nothing in {FIRST_READING_S:.0f} s. Check its cable and power."
+        yield Finding(patient.name, FAIL, patient.error or silent)
+        return
+    rate_hz = len(patient.readings) / (ended_s - patient.first_s)
+    stall_s = config.limits.stall_s if patient.name in ("robot", "camera") else 0.0
+    yield judge_pace(patient.name, rate_hz, patient.oldest_s, patient.stale_s, stall_s)
+    if patient.name == "robot":
+        yield from judge_sensors(config, patient.readings)
+        if not getattr(patient.device, "guarded", True):
+            yield Finding("guardian", WARN, UNGUARDED)
+    elif patient.name == "lidar":
+        yield judge_scans(patient.readings)
+    elif patient.name == "camera" and config.camera and config.robots:
+        yield from judge_markers(config, config.camera, patient.readings)
+    elif patient.name == "camera" and config.camera:
+        yield judge_marker(config.camera, patient.readings)
+
+
+def _whose(section: str, config: Config, finding: Finding) -> Finding:
+    named = section == "robot" and config.robot.name
+    return finding._replace(check=f"{named} {finding.check}") if named else finding
 
 
 def _check_image(config: Config) -> Finding:
@@ -136,25 +150,25 @@ def _admit(
 ) -> tuple[list[_Patient], list[Finding]]:
     """Each device is opened by itself, so that one failure does not hide another."""
     wanted = (
-        ("lidar", config.lidar if config.robot.driver != SIM else None),
-        ("gyro", config.gyro if config.robot.driver != SIM else None),
-        ("camera", config.camera),
-        ("robot", config.robot),
+        ("lidar", config.lidar if config.robot.driver != SIM else None, config),
+        ("gyro", config.gyro if config.robot.driver != SIM else None, config),
+        ("camera", config.camera, config),
+        *(("robot", it.robot, it) for it in reversed(config.each_robot())),
     )
-    sections: dict[str, Any] = {name: keys for name, keys in wanted if keys and keys.driver != REMOTE}
+    sections: list[tuple[str, Any, Config]] = [it for it in wanted if it[1] and it[1].driver != REMOTE]
     patients: list[_Patient] = []
     refusals = []
-    vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
     if config.robot.driver == SIM:
-        devices = wiring(config.job).simulated_devices(config, np.random.default_rng(0))
-        named = dict(zip(("robot", "camera"), devices, strict=True))
-        return [
-            _Patient(name, named[name], keys.stale_s, vets[name]) for name, keys in reversed(sections.items())
-        ], []
-    ports = [os.path.realpath(port) for keys in sections.values() if (port := getattr(keys, "port", ""))]
+        if config.robots:
+            robots, camera = stack.enter_context(open_team(config, np.random.default_rng(0)))
+            devices: Sequence[Any] = [*robots.values(), camera]
+        else:
+            devices = wiring(config.job).simulated_devices(config, np.random.default_rng(0))
+        return [_patient(device, *it) for device, it in zip(devices, reversed(sections), strict=False)], []
+    ports = [os.path.realpath(port) for _, keys, _ in sections if (port := getattr(keys, "port", ""))]
     if len(set(ports)) < len(ports):  # a camera's greeting may mean anything to a robot
         return [], [Finding("ports", FAIL, "Two devices have one port. See trundle ports.")]
-    for name, keys in sections.items():
+    for name, keys, own in sections:
         try:
             if make_port is SerialPort:
                 _check_access(keys)
@@ -167,13 +181,16 @@ def _admit(
             else:
                 device = camera_driver(keys.driver).open_camera(keys, make_port)
         except (BadInput, DeviceError) as error:
-            refusals.append(Finding(name, FAIL, str(error)))
+            refusals.append(_whose(name, own, Finding(name, FAIL, str(error))))
         else:
             stack.callback(device.close)
-            patients.insert(
-                0, _Patient(name, device, getattr(keys, "stale_s", SILENT_S), vets.get(name, lambda it: it))
-            )
+            patients.insert(0, _patient(device, name, keys, own))
     return patients, refusals
+
+
+def _patient(device: Any, name: str, keys: Any, config: Config) -> _Patient:
+    vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
+    return _Patient(name, device, getattr(keys, "stale_s", SILENT_S), vets.get(name, lambda it: it), config)
 
 
 def _check_access(keys: Any) -> None:

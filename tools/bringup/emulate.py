@@ -14,11 +14,13 @@ import numpy as np
 import tomli_w
 
 from trundle.hal.errors import BadInput
+from trundle.hal.video.marker import parse_marker
 from trundle.sim.emulators.bno085 import Bno085Emulator
 from trundle.sim.emulators.ld06 import Ld06Emulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.simulator import Simulator
+from trundle.sim.team.arena import Arena
 from trundle.sim.video.stream import HOST, Stream
 from trundle.tools.config import Config
 from trundle.tools.config_file import locate, parse_config, read_toml
@@ -28,6 +30,7 @@ from trundle.tools.files import naming, read_text, require_plain, write_whole
 from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
 from trundle.tools.running.process import background_log, on_ending_signal
+from trundle.tools.team.rig import arena_of, emulated_example
 
 HEADER = "# Written by trundle emulate. These ports exist while it runs.\n"
 SERVE_EVERY_S = 0.002
@@ -51,6 +54,23 @@ def emulators(config: Config, rig: Simulator) -> dict[str, Emulator]:
     return devices
 
 
+def team_emulators(config: Config, arena: Arena) -> dict[str, Emulator]:
+    """The same for several robots, each of which is "robot-" and its name."""
+    assert config.camera
+    rigs, camera = arena.simulators, config.camera
+    devices = {
+        f"robot-{it.name}": robot_driver(it.driver).emulate_robot(it, rigs[str(it.marker)])
+        for it in config.robots
+    }
+    if not isinstance(camera, video.CameraKeys):
+        if not (emulate_markers := getattr(camera_driver(camera.driver), "emulate_markers", None)):
+            raise BadInput(
+                f"{camera.driver} cannot be emulated for several robots. Try it with video or pixy2."
+            )
+        devices["camera"] = emulate_markers(camera, {marker: it.look for marker, it in rigs.items()})
+    return devices
+
+
 def refuse_node(config: Config, path: Path) -> None:
     if config.network:
         raise BadInput(
@@ -58,22 +78,26 @@ def refuse_node(config: Config, path: Path) -> None:
         )
 
 
-def emulate(path: Path, job: str, seed: int, for_s: float) -> dict[str, Any]:
+def emulate(path: Path, job: str, seed: int, for_s: float, robots: int = 1) -> dict[str, Any]:
     """Serve until a signal or the time limit, and return where the robot truly ended."""
-    ready_path, data, unwritten = _ready_config(path, job)
+    ready_path, data, unwritten = _ready_config(path, job, robots)
     config, rng = parse_config(data, ready_path), np.random.default_rng(seed)
-    rig = wiring(config.job).emulated_rig(config, rng)
+    if config.robots:
+        arena = arena_of(config, rng)
+        rigs, devices = [*arena.simulators.values()], team_emulators(config, arena)
+    else:
+        rigs = [wiring(config.job).emulated_rig(config, rng)]
+        devices = emulators(config, rigs[0])
     endings: list[str] = []
     with contextlib.ExitStack() as stack:
         stack.enter_context(background_log())
         stack.enter_context(on_ending_signal(endings.append))
         servers: list[Terminal | Stream] = [
-            stack.enter_context(_terminal(device, ready_path, section))
-            for section, device in emulators(config, rig).items()
+            stack.enter_context(_terminal(device, ready_path, section)) for section, device in devices.items()
         ]
         if isinstance(config.camera, video.CameraKeys):
             servers.append(
-                stream := stack.enter_context(contextlib.closing(_stream(config.camera, rig, rng)))
+                stream := stack.enter_context(contextlib.closing(_stream(config.camera, rigs, rng)))
             )
             data["camera"]["source"] = stream.url
         if unwritten:
@@ -84,7 +108,8 @@ def emulate(path: Path, job: str, seed: int, for_s: float) -> dict[str, Any]:
             for server in servers:
                 server.serve(now_s)
             time.sleep(SERVE_EVERY_S)
-    return {"config": str(ready_path), **rig.truth()}
+    truths = {it.name: rig.truth() for it, rig in zip(config.robots, rigs, strict=False)}
+    return {"config": str(ready_path), **({"robots": truths} if truths else rigs[0].truth())}
 
 
 @contextlib.contextmanager
@@ -102,13 +127,13 @@ def _terminal(device: Emulator, ready_path: Path, section: str) -> Iterator[Term
             link.unlink(missing_ok=True)
 
 
-def _stream(camera: video.CameraKeys, rig: Simulator, rng: np.random.Generator) -> Stream:
-    world = rig.camera
+def _stream(camera: video.CameraKeys, rigs: list[Simulator], rng: np.random.Generator) -> Stream:
+    world, markers = rigs[0].camera, [parse_marker(it) for it in camera.markers]
     assert world
     renderer = video.emulate_video(camera, world, rng)
-    port = _stream_port(camera.source) or 0
+    port, bodies = _stream_port(camera.source) or 0, [it.camera.body for it in rigs if it.camera]
     try:
-        stream = Stream(lambda: renderer.jpeg(world.body), port)
+        stream = Stream(lambda: renderer.jpeg(*bodies, markers=markers), port)
     except OSError as error:
         raise BadInput(
             f"Cannot serve video on port {port}: {error.strerror}. Change the port in `source`."
@@ -123,7 +148,7 @@ def _stream_port(source: object) -> int | None:
     return int(ours[1]) if ours and 0 < int(ours[1]) < 2**16 else None
 
 
-def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
+def _ready_config(path: Path, job: str, robots: int) -> tuple[Path, dict[str, Any], bool]:
     """Its path, its contents, and whether they are yet to be written.
 
     A missing file is written, and one of ours is reused. A user's own gets a twin, and is left alone.
@@ -133,17 +158,20 @@ def _ready_config(path: Path, job: str) -> tuple[Path, dict[str, Any], bool]:
             require_plain(path)
             if (meant := path.with_suffix(".toml")).exists():  # the two would share an image
                 raise BadInput(f"does not exist. Did you mean {meant}? If not, choose another name")
-        return path, _on_emulators({"job": job} | wiring(job).emulated_example, path), True
+        example = emulated_example(robots) if robots > 1 else wiring(job).emulated_example
+        return path, _on_emulators({"job": job} | example, path), True
     data = read_toml(path)
     config = parse_config(data, path)
     if config.robot.driver == SIM:
         raise BadInput(f'{path} uses the "sim" driver, which needs no emulator. Run it with trundle run.')
-    if "port" not in data.get("robot", {}):
+    tables = data["robot"] if config.robots else [data.get("robot", {})]
+    if not all("port" in it for it in tables):
         raise BadInput(f"{path} has no robot on a serial port to emulate. Give a config that has one.")
     refuse_node(config, path)
-    port, link = Path(locate(data["robot"]["port"], path)), _link_path(path, "robot")
+    port, link = Path(locate(tables[0]["port"], path)), _link_path(path, _robot_section(tables[0]))
     source = data.get("camera", {}).get("source")
-    if port.name == link.name and (source is None or _stream_port(source)):
+    ours = all(Path(it["port"]).name == _link_path(path, _robot_section(it)).name for it in tables)
+    if ours and (source is None or _stream_port(source)):
         if os.path.realpath(port.parent) == os.path.realpath(link.parent):
             return path, data, False
         if read_text(path).startswith(HEADER):  # its folder has been moved, or copied
@@ -159,11 +187,17 @@ def _on_emulators(data: dict[str, Any], ready_path: Path) -> dict[str, Any]:
     # Its own image: what an emulated robot learns must not reach the real one's.
     data = data | {"flash": ready_path.with_suffix(".flash").name}
     for section in ("robot", "camera", "gyro", "lidar"):
-        if "source" in data.get(section, {}):  # the real one, and any password in it, is not copied
+        if isinstance(tables := data.get(section), list):
+            data[section] = [it | {"port": str(_link_path(ready_path, _robot_section(it)))} for it in tables]
+        elif "source" in data.get(section, {}):  # the real one, and any password in it, is not copied
             data[section] = data[section] | {"source": f"http://{HOST}/video"}
         elif section in data:
             data[section] = data[section] | {"port": str(_link_path(ready_path, section))}
     return data
+
+
+def _robot_section(table: dict[str, Any]) -> str:
+    return f"robot-{table['name']}" if "name" in table else "robot"
 
 
 def _link_path(config_path: Path, section: str) -> Path:

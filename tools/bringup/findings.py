@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trundle.controller.core.vetting import frame_of, vet_frame
 from trundle.controller.locate.camera.view import clearance_px
 from trundle.controller.missions.sweep.clean import LOW_BATTERY
 from trundle.controller.reflex.stuck_sensors import cliff_sensor_names
@@ -118,6 +119,19 @@ def judge_marker(camera: CameraSection, frames: Sequence[Frame]) -> Finding:
     if any(math.dist(one[:2], other[:2]) > JUMP_UNITS * view.unit_px for one, other in pairwise(seen)):
         return Finding("marker", WARN, f"It jumps about, {where}. Take things that look like it out of view.")
     return Finding("marker", OK, where)
+
+
+def judge_markers(config: Config, camera: CameraSection, frames: Sequence[Frame]) -> Iterator[Finding]:
+    """Of several robots. An obstacle need not be in view."""
+    names = {it.marker: it.name for it in config.robots}
+    for marker in camera.markers:
+        own = [vet_frame(frame_of(it, marker, alone=len(names) == 1 and marker in names)) for it in frames]
+        finding = judge_marker(camera, own)._replace(check=f"{names.get(marker, marker)} marker")
+        if marker not in names and finding.verdict == FAIL:
+            finding = finding._replace(
+                verdict=WARN, message="This obstacle is not in view, so nothing avoids it."
+            )
+        yield finding
 
 
 def judge_scans(scans: Sequence[Scan]) -> Finding:

@@ -2,6 +2,8 @@
 
 import io
 import math
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from matplotlib.backends.backend_pdf import PdfPages
@@ -24,23 +26,23 @@ class _Ink(NamedTuple):
     boxes: list[tuple[float, float, float, float]]  # left, bottom, right and top, in sides of the marker
 
 
-def marker_pdf(marker: Marker, side_m: float, paper: str) -> tuple[bytes, int]:
+def marker_pdf(markers: Sequence[Marker], side_m: float, paper: str) -> tuple[bytes, int]:
     """The file, and how many sheets it has."""
     side_mm, paper_mm = round(1000 * side_m, 3), PAPERS_MM[paper]
     columns = math.ceil(side_mm / (paper_mm[0] - 2 * SIDE_MARGIN_MM))
     rows = math.ceil(side_mm / (paper_mm[1] - 2 * END_MARGIN_MM))
-    piece_mm, inks, file = (side_mm / columns, side_mm / rows), _inks(marker), io.BytesIO()
-    with PdfPages(file, metadata={"Title": f"Trundle marker: {marker}", "CreationDate": None}) as pdf:
-        for row in range(rows):
-            for column in range(columns):
+    piece_mm, names, file = (side_mm / columns, side_mm / rows), ", ".join(map(str, markers)), io.BytesIO()
+    with PdfPages(file, metadata={"Title": f"Trundle marker: {names}", "CreationDate": None}) as pdf:
+        for marker in markers:
+            for row, column in product(range(rows), range(columns)):
                 notes = [f'marker = "{marker}", {side_mm:g} mm square. Centre it over the axle.']
                 if marker.tag_id is not None:
                     notes.append("Keep a white border round the tag.")
                 if rows * columns > 1:
                     notes.append(f"Row {row + 1}, column {column + 1}. Cut at the ticks, and join.")
                 corner_mm = column * piece_mm[0], (rows - 1 - row) * piece_mm[1]
-                pdf.savefig(_sheet(paper_mm, inks, side_mm, corner_mm, piece_mm, notes))
-    return file.getvalue(), rows * columns
+                pdf.savefig(_sheet(paper_mm, _inks(marker), side_mm, corner_mm, piece_mm, notes))
+    return file.getvalue(), len(markers) * rows * columns
 
 
 def _inks(marker: Marker) -> list[_Ink]:

@@ -93,8 +93,8 @@ class Work:
 class Client:
     """A `with` block that ends in an exception cancels the work that it gave."""
 
-    def __init__(self, link: Link, source: str) -> None:
-        self._link, self._source = link, source
+    def __init__(self, link: Link, source: str, robot: str | None = None) -> None:
+        self._link, self._source, self._robot = link, source, robot
         self._given: list[Work] = []
 
     def __enter__(self) -> Self:
@@ -106,6 +106,13 @@ class Client:
                 with contextlib.suppress(RobotError):
                     work.cancel()
 
+    def robot(self, name: str) -> "Client":
+        """One of several, with the same methods. Its work counts as given by this client."""
+        one = Client(self._link, self._source, name)
+        one._given = self._given
+        one.status()  # which refuses an unknown name
+        return one
+
     def booted(self) -> Self:
         """Gives the devices a while to be heard."""
         until_s = time.monotonic() + BOOT_S
@@ -115,12 +122,9 @@ class Client:
 
     def send(self, order: Order) -> tuple[Status, Work | None]:
         answer = self._link.send(order)
-        status, work = (
-            Status.of(answer.status),
-            Work(self._link, answer.run, answer.work) if answer.work else None,
-        )
-        self._given = [it for it in (*self._given, work) if it and it.id in status.open_work]
-        return status, work
+        work = Work(self._link, answer.run, answer.work) if answer.work else None
+        self._given[:] = [it for it in (*self._given, work) if it and it.id in answer.status["open_work"]]
+        return Status.of(answer.status.get("robots", {}).get(self._robot, answer.status)), work
 
     def order(self, verb: str, **fields: Any) -> Work | None:
         """Any order, with the fields that it has in the HTTP API."""
@@ -181,6 +185,9 @@ class Client:
     def forget_place(self, name: str) -> None:
         self._order("forget", name=name)
 
+    def absent(self, name: str) -> None:
+        self._order("absent", name=name)
+
     def name_room(self, room: str, name: str) -> None:
         self._order("name", room=room, name=name)
 
@@ -214,7 +221,7 @@ class Client:
                 return
 
     def _order(self, verb: str, **fields: Any) -> tuple[Status, Work | None]:
-        given = {key: value for key, value in fields.items() if value is not None}
+        given = {key: value for key, value in ({"robot": self._robot} | fields).items() if value is not None}
         return self.send(
             order_from_fields(msgspec.to_builtins(given, enc_hook=_plain) | {"verb": verb}, self._source)
         )

@@ -27,9 +27,8 @@ class LocalLink:
         """No controller need be running."""
         from trundle.tools.client.history import read_results
         from trundle.tools.config_file import load_config
-        from trundle.tools.drivers.registry import is_simulated
-        from trundle.tools.store.simulated import image_to_simulate_on
+        from trundle.tools.store.simulated import has_simulated_robot, image_to_simulate_on
 
         config = load_config(self._path)
-        flash = image_to_simulate_on(config.flash) if is_simulated(config.robot.driver) else config.flash
+        flash = image_to_simulate_on(config.flash) if has_simulated_robot(config) else config.flash
         return config.job, copy.deepcopy(read_results(flash, config.job))

@@ -25,9 +25,12 @@ class Status(msgspec.Struct, frozen=True):
     heading_deg: float | None = None
     places: list[str] = []
     rooms: list[str] = []
+    robots: list[str] = []
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Status":
         pose = fields.get("pose_m")
         placed = {"position_m": pose[:2], "heading_deg": round(math.degrees(pose[2]), 1)} if pose else {}
-        return msgspec.convert(fields | placed | {"fields": fields}, cls)
+        return msgspec.convert(
+            fields | placed | {"fields": fields, "robots": [*fields.get("robots", ())]}, cls
+        )

@@ -10,6 +10,7 @@ import typer
 from trundle.tools.text import printable
 
 _ONLY_FOR_PROGRAMS = ("events", "open_work", "open_verbs", "failure_code", "capabilities")
+_OF_EACH_ROBOT = ("state", "activity", "position_px", "heading_deg", "bound_for", "arrivals", "battery")
 MAX_EPISODES = 10_000_000
 
 
@@ -57,6 +58,11 @@ def show(report: dict[str, Any], as_json: bool) -> None:
         print(json.dumps(report))
         return
     report = {key: value for key, value in report.items() if key not in _ONLY_FOR_PROGRAMS}
+    if isinstance(robots := report.get("robots"), dict):  # a row for each
+        report["robots"] = [
+            {"name": name} | {key: it[key] for key in _OF_EACH_ROBOT if key in it}
+            for name, it in robots.items()
+        ]
     width = max(map(len, report))
     for key, value in report.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):

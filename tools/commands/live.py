@@ -25,7 +25,15 @@ DashboardPort = Annotated[
     int | None,
     typer.Option(min=0, max=65535, metavar="PORT", help="The dashboard, on this port and not on 8420."),
 ]
-_DEMO_DEVICES = {"navigate": '[camera]\ndriver = "sim"\n', "sweep": "[sweep]\nroom_m = 3.0\npasses = 1\n"}
+_ROBOT, _CAMERA = '[robot]\ndriver = "sim"\n', '[camera]\ndriver = "sim"\n'
+_TEAM = "".join(
+    f'[[robot]]\nname = "{it}"\nmarker = "{it}"\ndriver = "sim"\n' for it in ("ada", "bo", "cy", "di")
+)
+_DEMOS = {
+    "navigate": f'job = "navigate"\n{_ROBOT}{_CAMERA}',
+    "sweep": f'job = "sweep"\n{_ROBOT}[sweep]\nroom_m = 3.0\npasses = 1\n',
+    "robots": f'job = "navigate"\n{_TEAM}{_CAMERA}',
+}
 
 
 def wants_dashboard(dashboard: bool, lan: bool, port: int | None) -> bool:
@@ -48,7 +56,7 @@ def looking_on(dashboard: bool, lan: bool, port: int | None) -> Iterator[list["O
         yield onlookers
 
 
-def live_demo(job: str, lan: bool, port: int | None, as_json: bool) -> None:
+def live_demo(name: str, lan: bool, port: int | None, as_json: bool) -> None:
     """A simulated robot that obeys the dashboard until Ctrl-C, and leaves no files."""
     import tempfile
 
@@ -56,9 +64,7 @@ def live_demo(job: str, lan: bool, port: int | None, as_json: bool) -> None:
 
     with looking_on(True, lan, port) as onlookers, tempfile.TemporaryDirectory(prefix="trundle-") as folder:
         config = Path(folder, "demo.toml")
-        config.write_text(
-            f'job = "{job}"\nflash = "demo.flash"\n[robot]\ndriver = "sim"\n{_DEMO_DEVICES[job]}'
-        )
+        config.write_text(f'flash = "demo.flash"\n{_DEMOS[name]}')
         ending = run(config, [], onlookers=onlookers)
     show({key: value for key, value in ending.report.items() if folder not in str(value)}, as_json)
     if ending.problem:

@@ -21,12 +21,12 @@ def run(
     goto: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="TARGET",
+            metavar="[ROBOT=]TARGET",
             help="Drive to X,Y[,DEG] or a named place (CAMERA:X,Y in a network), then exit. Repeatable.",
         ),
     ] = None,
     patrol: Annotated[
-        list[str] | None, typer.Option(metavar="TARGET", help="A stop of a patrol. Give two or more.")
+        list[str] | None, typer.Option(metavar="[ROBOT=]TARGET", help="A stop of a patrol. Give two or more.")
     ] = None,
     laps: Laps = None,
     start: Annotated[bool, typer.Option("--start", help="Start the job, and exit when it is done.")] = False,
@@ -50,13 +50,13 @@ def run(
 ) -> None:
     """Boot the controller. With no work given, it stays idle and waits for orders."""
     from trundle.tools.config_file import load_config
-    from trundle.tools.orders import order_from_words
+    from trundle.tools.orders import order_from_words, patrols_from_words
     from trundle.tools.recording.recorder import Tape
     from trundle.tools.running import run as running
 
     work = [order_from_words("goto", [point], "--goto") for point in goto or []]
     if patrol or laps:
-        work.append(order_from_words("patrol", patrol or [], "--patrol", laps=laps))
+        work += patrols_from_words(patrol or [], laps)
     if room and (work or not start):
         raise BadInput("--room says what to sweep. Give it with --start, and without --goto.")
     if start and not work:  # a target starts the job by itself
@@ -91,6 +91,9 @@ def send(
         bool, typer.Option("--wait", help="Return when the work has ended. Ctrl-C cancels it.")
     ] = False,
     laps: Laps = None,
+    robot: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of several robots. Without it, stop stops all.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Give an order to the controller that is running CONFIG."""
@@ -100,8 +103,8 @@ def send(
 
     if stray := [word for word in words or [] if word.startswith("--")]:
         raise BadInput(f"No such option: {stray[0]}. See trundle send --help.")
-    order = order_from_words(verb, words or [], "trundle send", laps=laps)
-    with Client(link_to(config), order.source) as client:
+    order = order_from_words(verb, words or [], "trundle send", laps=laps, robot=robot)
+    with Client(link_to(config), order.source, order.robot) as client:
         try:
             status, work = client.send(order)
         except Refused as error:
@@ -122,6 +125,12 @@ def emulate(
     job: Annotated[
         str, typer.Option(metavar="NAME", help="The job of a CONFIG that does not exist yet.")
     ] = "navigate",
+    robots: Annotated[
+        int,
+        typer.Option(
+            min=1, max=8, metavar="N", help="How many navigate, in a CONFIG that does not exist yet."
+        ),
+    ] = 1,
     seed: Seed = 0,
     for_s: For = None,
     as_json: Json = False,
@@ -137,4 +146,4 @@ def emulate(
 
     if job not in MISSIONS:
         raise BadInput(f"Unknown job {job!r}. {suggest(job, MISSIONS)}")
-    show(emulating.emulate(config, job, seed, math.inf if for_s is None else for_s), as_json)
+    show(emulating.emulate(config, job, seed, math.inf if for_s is None else for_s, robots), as_json)

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from trundle.hal.errors import BadInput, DeviceError
-from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading, Scan
+from trundle.hal.interfaces import NO_MARKERS, STOP, Drive, Frame, RobotReading, Scan, Sighting
 from trundle.hal.serial_device import SerialDevice
 from trundle.tools.drivers.keys import OwnRobotKeys
 from trundle.tools.drivers.own_guardian import OwnGuardian
@@ -125,6 +125,13 @@ class _Device:
                 f"{self._path}: poll must return None, or a {self._reading.__name__} "
                 "whose at_s is no later than the now_s that it was given."
             )
+        if (
+            isinstance(found, Frame) and found.markers is not NO_MARKERS
+        ):  # a copy, since the file may reuse its own
+            with _blaming(self._path, DeviceError):
+                found = found._replace(
+                    markers={str(key): Sighting(*it) for key, it in found.markers.items() if it}
+                )
         if isinstance(found, Scan):
             with _blaming(self._path, DeviceError):
                 found = Scan(found.at_s, *(np.array(it, float).ravel() for it in found[1:]))

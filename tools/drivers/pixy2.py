@@ -20,7 +20,21 @@ class CameraKeys(CameraSection, frozen=True, kw_only=True):
 
 
 def open_camera(keys: CameraKeys, make_port: PortMaker) -> Pixy2:
-    return Pixy2(make_port(keys.port, keys.baud), parse_marker(str(keys.marker)))
+    several = {it: parse_marker(it) for it in keys.markers}
+    return Pixy2(make_port(keys.port, keys.baud), several or parse_marker(str(keys.marker)))
+
+
+def marker_identity(text: str) -> int:
+    """A code and its reverse are one to the camera."""
+    return parse_marker(text).signature
+
+
+def emulate_markers(keys: CameraKeys, looks: dict[str, Look]) -> Pixy2Emulator:
+    first, *rest = ((parse_marker(name), look) for name, look in looks.items())
+    camera = Pixy2Emulator(*first, keys.baud)
+    for it in rest:
+        camera.add_marker(*it)
+    return camera
 
 
 def emulate_camera(keys: CameraKeys, look: Look) -> Pixy2Emulator:

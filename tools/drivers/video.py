@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from trundle.sim.video.render import Renderer
 
 EMULATED_SIZE_PX = 640, 480
+marker_identity = parse_marker
 EMULATED_MARKER_PX = 24  # at least, where the robot starts
 
 Pixels = Annotated[int, Meta(ge=120, le=MAX_SIDE_PX)]
@@ -40,7 +41,8 @@ class CameraKeys(CameraSection, frozen=True, kw_only=True):
 
 def open_camera(keys: CameraKeys, make_port: PortMaker) -> VideoCamera:
     blind = Disc(*keys.ring.centre, keys.ring.inner) if keys.ring and keys.ring.inner else None
-    return VideoCamera(Settings(parse_source(keys.source), parse_marker(keys.marker), keys.size_px, blind))
+    source, markers = parse_source(keys.source), {it: parse_marker(it) for it in keys.markers}
+    return VideoCamera(Settings(source, parse_marker(keys.marker), keys.size_px, blind, markers))
 
 
 def emulate_video(keys: CameraKeys, world: "CameraWorld", rng: Generator) -> "Renderer":

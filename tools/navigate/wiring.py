@@ -19,7 +19,7 @@ from trundle.hal.interfaces import Camera, Robot
 from trundle.sim.simulator import Simulator
 from trundle.tools import missions
 from trundle.tools.config import Config
-from trundle.tools.drivers.keys import Section
+from trundle.tools.drivers.keys import MarkerName, Section
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
@@ -31,12 +31,18 @@ EMULATED_EXAMPLE = {
 }
 
 
+class _Obstacle(Section, frozen=True, kw_only=True):
+    marker: MarkerName
+    radius_m: Annotated[float, Meta(ge=0.0, le=2.0)] = 0.2
+
+
 class _Keys(Section, frozen=True, kw_only=True):
     """The table [navigate]."""
 
     keep_outs: tuple[Annotated[tuple[tuple[Pixel, Pixel], ...], Meta(min_length=3)], ...] = ()
     body_radius_m: Annotated[float, Meta(ge=0.0, le=1.0)] = Mounting.body_radius_m
     places: Annotated[dict[str, Spot], Meta(max_length=MOST_PLACES)] = msgspec.field(default_factory=dict)
+    obstacles: Annotated[tuple[_Obstacle, ...], Meta(max_length=8)] = ()
 
     def __post_init__(self) -> None:
         if sum(map(len, self.keep_outs)) > MAX_CORNERS:

@@ -7,7 +7,7 @@ import functools
 import math
 import types
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -45,6 +45,7 @@ class Tick(NamedTuple):
     updates: int = 0
     fault: str | None = None  # only on the tick that tripped it
     crash: str | None = None  # a traceback, in place of the outputs
+    drives: Sequence[Drive] = ()  # of several robots
 
 
 class Adopted(NamedTuple):
@@ -114,7 +115,7 @@ def _plain(value: Any) -> Any:
         return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items
     if isinstance(value, Order):
         return _plain({"verb": value.verb()} | msgspec.structs.asdict(value))
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
@@ -133,6 +134,9 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
     if origin in (tuple, list, Sequence):
         build, container = _builder(parts[0]), list if origin is list else tuple
         return lambda value: container(map(build, value))
+    if origin is Mapping:
+        build = _builder(parts[1])
+        return lambda value: {key: build(item) for key, item in value.items()}
     if kind is Order:
         return _order
     if kind is Scan:

@@ -76,7 +76,7 @@ class Recorder:
         controller = self._controller
         fault, self._fault = controller.fault if controller.fault != self._fault else None, controller.fault
         outcome = controller.state, outputs.progress.command.drive, outputs.drive, controller.mission.updates
-        self._add_tick(inputs, *outcome, fault=fault and self._secrets.hide(fault))
+        self._add_tick(inputs, *outcome, fault=fault and self._secrets.hide(fault), drives=outputs.drives)
         if fault:
             self._leave_last_seconds(self._table())
         if self._tape and (self._ticks + 1) % CHECKPOINT_EVERY_TICKS == 0:  # no tick bears both copies
@@ -119,6 +119,9 @@ class Recorder:
     def _add_tick(self, inputs: Inputs, *outcome: Any, **trouble: Any) -> None:
         if inputs.errors:
             inputs = inputs._replace(errors=[self._secrets.hide(error) for error in inputs.errors])
+        if any(it.errors for it in inputs.robots):
+            robots = [it._replace(errors=[*map(self._secrets.hide, it.errors)]) for it in inputs.robots]
+            inputs = inputs._replace(robots=robots)
         self._add(Tick(self._ticks, inputs, *outcome, **trouble))
         self._ticks += 1
 

@@ -133,11 +133,15 @@ class _Player:
         return None
 
     def _tick(self, tick: Tick) -> str | None:
-        drive = self._controller.tick(tick.inputs).drive
+        outputs = self._controller.tick(tick.inputs)
         if tick.crash:
             return f"the run raised {_last_line(tick.crash)}, and the replay did not."
+        drives = zip(tick.drives, outputs.drives, strict=True)
         return (
-            _differ("the command", tick.drive, drive)
+            _differ("the command", tick.drive, outputs.drive)
+            or next(
+                filter(None, (_differ(f"robot {at}'s command", *it) for at, it in enumerate(drives, 1))), None
+            )
             or _differ("the state", tick.state, self._controller.state.value)
             or _differ("the count of updates", tick.updates, self._controller.mission.updates)
         )

@@ -7,7 +7,8 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-HIDDEN = "hidden"
+from trundle.tools.text import HIDDEN
+
 _SECRET_KEY = re.compile("pass|secret|token|user|key$")
 _SECRET_VALUE = re.compile("://|@|=")
 _URL = re.compile(r"(\w+://)\S+")

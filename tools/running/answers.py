@@ -16,6 +16,7 @@ class _Awaited(NamedTuple):
     answer: Future[Answer]
     until_s: float
     saving: "Future[str | None] | None"  # None for a stop
+    robot: str | None = None  # that was told to stop
 
 
 class Answers:
@@ -33,7 +34,7 @@ class Answers:
         self, order: Order, refusal: str | None, work: int | None, answer: Future[Answer], now_s: float
     ) -> None:
         if refusal is None and isinstance(order, HALTS):
-            self._awaited.append(_Awaited(answer, now_s + EVIDENCE_S, None))
+            self._awaited.append(_Awaited(answer, now_s + EVIDENCE_S, None, order.robot))
         elif refusal is None and order.saves:
             self._awaited.append(_Awaited(answer, now_s + EVIDENCE_S, self._save_site(now_s)))
         else:
@@ -41,7 +42,7 @@ class Answers:
 
     def give(self, now_s: float) -> None:
         for it in self._awaited:
-            shown = it.saving.done() if it.saving else self._controller.stopped
+            shown = it.saving.done() if it.saving else self._controller.named(it.robot).stopped
             if shown or now_s > it.until_s:
                 it.answer.set_result(Answer(None, self._status(), self._doubt(it, shown)))
         self._awaited = [it for it in self._awaited if not it.answer.done()]

@@ -24,6 +24,8 @@ def open_devices(
     config: Config, rng: Generator, make_port: PortMaker = SerialPort
 ) -> Iterator[tuple[Robot, Camera | None]]:
     """On the way out, for any reason, the robot is stopped first."""
+    if config.robots:
+        raise BadInput("This takes one robot, and the config has [[robot]]. Give it a config with [robot].")
     with contextlib.ExitStack() as stack:
         camera: Camera | None = None
         if config.robot.driver == SIM:
@@ -47,12 +49,34 @@ def open_devices(
         yield robot, camera
 
 
+@contextlib.contextmanager
+def open_team(
+    config: Config, rng: Generator, make_port: PortMaker = SerialPort
+) -> Iterator[tuple[dict[str, Robot], Camera]]:
+    """The robots by name. On the way out each is stopped, whatever becomes of the others."""
+    assert config.camera
+    if config.camera.driver == SIM:
+        from trundle.sim.hal import SimRobot
+        from trundle.tools.team.rig import arena_of
+
+        arena = arena_of(config, rng)
+        yield {str(it.name): SimRobot(arena.simulators[str(it.marker)]) for it in config.robots}, arena
+        return
+    with contextlib.ExitStack() as stack:
+        camera, robots = stack.enter_context(open_camera(config.camera, make_port)), {}
+        for keys in config.robots:
+            with _as_bad_input(f"{keys.name}: "):
+                robots[str(keys.name)] = robot = robot_driver(keys.driver).open_robot(keys, make_port)
+            stack.callback(robot.close)
+        yield robots, camera
+
+
 def require_simulated(config: Config) -> None:
     """For a run in virtual time, whose clock no real device or other process keeps."""
     if config.network:
         raise BadInput("The nodes of a network share no virtual clock. Leave out --virtual-time.")
     sensors = () if config.robot.driver == SIM else (config.gyro, config.lidar)
-    for device in (config.robot, config.camera, *sensors):
+    for device in (config.robot, *config.robots, config.camera, *sensors):
         if device and not is_simulated(device.driver):
             raise BadInput(
                 f"--virtual-time takes only simulated devices, and {device.driver} may be real. "
@@ -76,9 +100,9 @@ def open_lidar(keys: LidarSection, make_port: PortMaker = SerialPort) -> Lidar:
 
 
 @contextlib.contextmanager
-def _as_bad_input() -> Iterator[None]:
+def _as_bad_input(whose: str = "") -> Iterator[None]:
     """A device that cannot even be opened is a mistake in the config, and not a fault."""
     try:
         yield
     except DeviceError as error:
-        raise BadInput(str(error)) from error
+        raise BadInput(f"{whose}{error}") from error

@@ -11,12 +11,15 @@ RATE_OVER_S = 2.0
 
 class LinkHealth:
     def __init__(self, config: Config) -> None:
-        sections = {"robot": config.robot, "camera": config.camera}
+        self._robots = [f"robot {it.name}" for it in config.robots]
+        robots = dict(zip(self._robots, config.robots, strict=True)) or {"robot": config.robot}
+        sections = {**robots, "camera": config.camera}
         self._stale_s = {name: it.stale_s for name, it in sections.items() if it and it.driver != REMOTE}
         self._heard_s: dict[str, deque[float]] = {name: deque(maxlen=128) for name in sections}
 
     def note(self, inputs: Inputs) -> None:
-        for name, reading in (("robot", inputs.robot), ("camera", inputs.frame)):
+        several = zip(self._robots, (it.reading for it in inputs.robots), strict=True)
+        for name, reading in (("robot", inputs.robot), ("camera", inputs.frame), *several):
             if reading:
                 self._heard_s[name].append(reading.at_s)
 

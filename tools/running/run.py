@@ -15,29 +15,33 @@ from pathlib import Path
 import numpy as np
 
 from trundle.controller.core.controller import Controller, Inputs, Outputs
-from trundle.controller.core.loop import Loop
+from trundle.controller.core.loop import Loop, TeamLoop
 from trundle.controller.core.orders import MAY_BE_MOVING, Order, ShutDown
 from trundle.controller.core.states import BUSY, State
 from trundle.hal.clock import MonotonicClock
 from trundle.hal.errors import BadInput
 from trundle.hal.guardian import FREEZE_S
-from trundle.hal.interfaces import Camera, Robot
+from trundle.hal.interfaces import Camera, Clock
 from trundle.hal.network import Network
 from trundle.sim.clock import VirtualClock
 from trundle.tools.assembly import Ending, make_controller
 from trundle.tools.config import Config
 from trundle.tools.config_file import parse_config, read_toml
-from trundle.tools.drivers.registry import is_simulated
 from trundle.tools.missions import Watcher, wiring
 from trundle.tools.recording.recorder import WRITE_EVERY_TICKS, Recorder, Tape
 from trundle.tools.running.channel import OrderQueue, claim, listen
-from trundle.tools.running.devices import open_camera, open_devices, require_simulated
+from trundle.tools.running.devices import open_camera, open_devices, open_team, require_simulated
 from trundle.tools.running.process import background_log, on_ending_signal, return_freed_memory
 from trundle.tools.running.runner import Onlooker, Runner, Watched
 from trundle.tools.running.systemd import notifying
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.logbook import keeping_logbook
-from trundle.tools.store.simulated import image_to_simulate_on, refresh_copy, site_for_run
+from trundle.tools.store.simulated import (
+    has_simulated_robot,
+    image_to_simulate_on,
+    refresh_copy,
+    site_for_run,
+)
 
 SWITCH_THREADS_S = 0.0005  # the tick waits this long for a busy thread, after each of its system calls
 
@@ -59,7 +63,7 @@ def run(
     config = parse_config(data, config_path)
     if virtual_time:
         require_simulated(config)
-    simulated, given_flash = is_simulated(config.robot.driver), config.flash
+    simulated, given_flash = has_simulated_robot(config), config.flash
     if simulated:
         config = config._replace(flash=image_to_simulate_on(given_flash))
     fault_path = config.flash.with_suffix(".fault.mcap")
@@ -95,9 +99,10 @@ def run(
         if virtual_time:
             watchers.append(_waiting_for_files(flash, recorder))
         try:
-            with _network(config) as network, _devices(config) as (robot, camera):
-                clock = VirtualClock() if virtual_time else MonotonicClock()
-                loop = Loop(controller, robot, camera, clock, network, FREEZE_S)
+            with _looping(config, controller, VirtualClock() if virtual_time else MonotonicClock()) as (
+                loop,
+                camera,
+            ):
                 runner = Runner(loop, queue, for_s, watchers, flash)
                 watched = Watched(config_path, config, controller, camera, runner.status)
                 watchers += [stack.enter_context(onlooker(watched)) for onlooker in onlookers]
@@ -132,14 +137,17 @@ def _network(config: Config) -> contextlib.AbstractContextManager[Network | None
 
 
 @contextlib.contextmanager
-def _devices(config: Config) -> Iterator[tuple[Robot | None, Camera | None]]:
-    """A camera's node in a network has no robot."""
-    if config.network and config.camera:
-        with open_camera(config.camera) as camera:
-            yield None, camera
-    else:
-        with open_devices(config, np.random.default_rng()) as devices:
-            yield devices
+def _looping(config: Config, controller: Controller, clock: Clock) -> Iterator[tuple[Loop, Camera | None]]:
+    with _network(config) as network:
+        if config.robots:
+            with open_team(config, np.random.default_rng()) as (robots, common):
+                yield TeamLoop(controller, robots, common, clock, FREEZE_S), common
+        elif config.network and config.camera:  # a camera's node has no robot
+            with open_camera(config.camera) as own:
+                yield Loop(controller, None, own, clock, network, FREEZE_S), own
+        else:
+            with open_devices(config, np.random.default_rng()) as (robot, camera):
+                yield Loop(controller, robot, camera, clock, network, FREEZE_S), camera
 
 
 def _drive(runner: Runner, work: Sequence[Order]) -> Exception | None:
@@ -187,12 +195,17 @@ def _see(fault_path: Path) -> str:
 
 def _state_log(controller: Controller, fault_path: Path, *, busy_only: bool) -> Watcher:
     """A run with work ends at rest, and its last line then says why. So it logs only the busy states."""
-    logged, waiting, warning = controller.state, None, None
+    logged, waiting, warning, fault = controller.state, None, None, None
 
     def watch(inputs: Inputs, outputs: Outputs) -> None:
-        nonlocal logged, waiting, warning
+        nonlocal logged, waiting, warning, fault
         state = controller.state
-        if state is not logged and state is not State.SHUT_DOWN and (state in BUSY or not busy_only):
+        one_of_several = controller.fault not in (fault, None)  # whose fault leaves the others running
+        if (
+            (state is not logged or one_of_several)
+            and state is not State.SHUT_DOWN
+            and (state in BUSY or not busy_only)
+        ):
             failure = controller.failure if logged in BUSY else None
             cause = f"{controller.fault} {_see(fault_path)}" if controller.fault else failure
             log.info("%s%s", state, f": {cause}" if cause else "")
@@ -200,6 +213,6 @@ def _state_log(controller: Controller, fault_path: Path, *, busy_only: bool) -> 
             log.info("waiting: %s", controller.waiting)
         if controller.warning not in (warning, None) and not busy_only:
             log.warning("%s", controller.warning)
-        logged, waiting, warning = state, controller.waiting, controller.warning
+        logged, waiting, warning, fault = state, controller.waiting, controller.warning, controller.fault
 
     return watch

@@ -37,6 +37,8 @@ def doing(status: dict[str, Any]) -> str:
         return f"Patrolling, lap {status['lap']}"
     if activity == "driving" and place:
         return f"Driving to {place}"
+    if robots := status.get("robots"):
+        return f"{sum(it['state'] == 'running' for it in robots.values())} of {len(robots)} robots at work"
     unnamed = {"survey": "surveying", "goto": "driving", "dock": "docking"}.get(verb or "", "working")
     return str(activity or unnamed).capitalize()
 
@@ -51,7 +53,7 @@ def trouble(status: dict[str, Any]) -> str | None:
     """What is wrong now, with its remedy."""
     failed = needs_help(status) and status["failure_code"] not in (None, Code.STOPPED)
     failure = f"Why it gave up: {status['failure']}" if failed else None
-    remedy = "Then press Reset." if status["state"] == "fault" else None
+    remedy = "Then press Reset." if status["fault"] and status["state"] != "shut_down" else None
     sentences = status["warning"], status["fault"] or failure, remedy, status["flash_error"]
     return for_buttons(" ".join(filter(None, sentences))) or None
 

@@ -5,12 +5,18 @@ import os
 from pathlib import Path
 from typing import Any
 
+from trundle.tools.config import Config
+from trundle.tools.drivers.registry import is_simulated
 from trundle.tools.files import write_whole
 from trundle.tools.store.images import open_image
 
 MARK = "simulated"  # in the site data of an image that only simulated robots have used
 
 log = logging.getLogger(__name__)
+
+
+def has_simulated_robot(config: Config) -> bool:
+    return any(is_simulated(it.robot.driver) for it in config.each_robot())
 
 
 def image_to_simulate_on(path: Path) -> Path:

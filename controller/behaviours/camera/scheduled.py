@@ -15,10 +15,11 @@ from trundle.controller.world.traffic.schedule import Schedule
 from trundle.controller.world.traffic.traffic import Traffic
 from trundle.controller.world.traffic.traveller import Traveller
 
-AIM_M, LAST_M = 0.3, 0.1
+AIM_M, LAST_M = 0.25, 0.1
 EARLY_S, ROOM_M = 0.4, (0.04, 0.09)  # what the schedule must soon allow, for slow and for fast
 ARC_RAD, FACING_RAD = 0.8, 0.2  # beyond the first, an arc would swing wide
 LATE_S, SETTLING_S, ASTRAY_M = 0.8, 4.0, 0.16  # after which it is planned for again
+BLOCKED_S, ASIDE_RAD = 0.4, (0.0, 0.35, -0.35, 0.7, -0.7, 1.1, -1.1)
 PATIENCE_S = 120.0
 
 
@@ -29,7 +30,7 @@ class ScheduledJourney(Journey):
         super().__init__(site, pilot, target_px, now_s, None)
         self._traffic, self._traveller = traffic, traveller
         self._followed: Schedule | None = None
-        self._looked_s, self._waited_s = now_s, 0.0
+        self._looked_s, self._free_s, self._waited_s = now_s, now_s, 0.0
 
     def _has_way(self, here_px: Point) -> bool:
         traffic, who, trip, now_s = self._traffic, self._traveller, self._pilot.trip, self._seen_s
@@ -82,13 +83,13 @@ class ScheduledJourney(Journey):
                 return False
         elif left_m < LAST_M / 2 or (schedule is None and away_m < AIM_M):
             return False
+        safe_level = classify(traffic.safe_speed_m_s(who, who.way), (SLOW_M_S, FAST_M_S))
+        if safe_level != TURN_ONLY or level == TURN_ONLY:
+            self._free_s = now_s
+        elif now_s - self._free_s > BLOCKED_S and away_m > LAST_M:
+            aim_m, arriving = self._sidestep(aim_m), False
         off_rad = abs(cmath.phase((aim_m - who.rest_m) / who.way))
-        safe_m_s = traffic.safe_speed_m_s(who, backwards=False)
-        level = (
-            min(level, classify(safe_m_s, (SLOW_M_S, FAST_M_S)))
-            if arriving or off_rad < ARC_RAD
-            else TURN_ONLY
-        )
+        level = min(level, safe_level) if arriving or off_rad < ARC_RAD else TURN_ONLY
         if level == TURN_ONLY and off_rad < FACING_RAD and not (arriving and away_m < LAST_M):
             return False
         aim_px = target_px if arriving else lattice.to_picture(aim_m)
@@ -100,3 +101,13 @@ class ScheduledJourney(Journey):
         )
         trip.target_x_px, trip.target_y_px = stop_px.real, stop_px.imag
         return True
+
+    def _sidestep(self, aim_m: complex) -> complex:
+        """It has strayed, and the way back to its route grazes something. So it slides along that."""
+        who = self._traveller
+        for aside_rad in ASIDE_RAD:
+            way_rad = cmath.phase(aim_m - who.rest_m) + aside_rad
+            ways = (cmath.rect(1.0, way_rad + it) for it in (-FACING_RAD, FACING_RAD))
+            if all(self._traffic.safe_speed_m_s(who, it) > SLOW_M_S for it in ways):
+                return who.rest_m + cmath.rect(AIM_M, way_rad)
+        return aim_m

@@ -1,6 +1,6 @@
 """What the robots of a team know together: the lens, the keep-outs, and whether the camera has moved.
 
-Each robot works on a site of its own, as a lone one does. It is brought up to date before the robot's tick, and
+Each robot works on a site of its own, as a lone one does. That is brought up to date before its tick, and
 what the robot has changed in it is taken back afterwards.
 """
 

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from trundle.controller.command import NO_COMMAND, Limits
 from trundle.controller.core.mission import Mission, Progress, Senses
 from trundle.controller.core.status import MissionStatus
-from trundle.controller.core.vetting import vet_frame
+from trundle.controller.core.vetting import frame_of, vet_frame
 from trundle.controller.learning.actions import FAST_M_S
 from trundle.controller.learning.settings import Use
-from trundle.controller.locate.camera.view import clearance_px
+from trundle.controller.locate.camera.view import View, clearance_px
 from trundle.controller.missions.navigate.methods import JOB
 from trundle.controller.missions.navigate.mission import SITE_KEY
 from trundle.controller.missions.navigate.orders import ORDERS
@@ -91,9 +91,7 @@ class Crew(Mission):
         self._sensed_s = 0.0
 
     def frame_for(self, marker: str, frame: Frame) -> Frame:
-        """As a lone robot's camera would give it."""
-        alone = frame.sighting if len(self.robots) == 1 and marker == self.robots[0].marker else None
-        return Frame(frame.at_s, frame.width_px, frame.height_px, frame.markers.get(marker, alone))
+        return frame_of(frame, marker, alone=len(self.robots) == 1 and marker == self.robots[0].marker)
 
     def sense(self, senses: Senses) -> None:
         """Before the robots' ticks. Its frame has no sighting."""
@@ -110,9 +108,8 @@ class Crew(Mission):
                 it.see(now_s, sighting, view.unit_px)
                 if lattice:
                     it.place(lattice.view, lattice.lens)
-            elif it.at_px is not None and now_s - it.seen_s > GONE_S:
-                if clearance_px(view, it.at_px.real, it.at_px.imag) < EDGE_UNITS * view.unit_px:
-                    it.leave()
+            elif it.at_px is not None and now_s - it.seen_s > GONE_S and _is_at_edge(view, it.at_px):
+                it.leave()
             if now_s - it.seen_s > ROLLS_ON_S:
                 it.velocity_px_s = it.velocity_m_s = 0j
             it.may_have_gone(now_s, abs(it.velocity_m_s) * elapsed_s if it.is_hidden(now_s) else 0.0)
@@ -165,3 +162,7 @@ class Crew(Mission):
                 radius_px = abs(lattice.to_picture(it.at_m + it.radius_m + it.spread_m) - it.at_px)
                 occupants.append({"name": it.name, "spot": (it.at_px.real, it.at_px.imag, radius_px)})
         return navigate_scene(self.watch, self._places, ()) | {"robots": robots, "occupants": occupants}
+
+
+def _is_at_edge(view: View, at_px: complex) -> bool:
+    return clearance_px(view, at_px.real, at_px.imag) < EDGE_UNITS * view.unit_px

@@ -134,7 +134,8 @@ class Member(Navigate):
         if not self.site.commissioned:  # its pulses mind the others themselves
             return command
         if speed_m_s:
-            safe_m_s = self._traffic.safe_speed_m_s(who, backwards=speed_m_s < 0.0) / self._share.pace
+            way = who.way and who.way * math.copysign(1.0, speed_m_s)
+            safe_m_s = self._traffic.safe_speed_m_s(who, way) / self._share.pace if way else 0.0
             if abs(speed_m_s) > safe_m_s:
                 speed_m_s = math.copysign(safe_m_s, speed_m_s)
                 command = command._replace(drive=command.drive._replace(speed_m_s=speed_m_s))
@@ -179,9 +180,7 @@ class Member(Navigate):
     def _work_on(self, senses: Senses) -> Progress:
         who = self.traveller
         if self._unplaced and (missing := names_of(it for it in self._unplaced if it is not who)):
-            why = (
-                f"The camera has not seen {missing}, which could be anywhere. Put it in view, or send absent."
-            )
+            why = f"The camera has not seen {missing}, which could be anywhere. Show it, or send absent."
             self._held_since_s = min(self._held_since_s, senses.now_s)
             if senses.now_s - self._held_since_s > MARKER_WAIT_S:
                 raise GaveUp(Code.CAMERA, why)

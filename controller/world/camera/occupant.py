@@ -70,7 +70,7 @@ class Occupant:
 
 
 def run_before(offset_m: complex, way: complex, apart_m: float) -> float:
-    """How far one can go that way before coming so near a point. From nearer than that, one may only leave."""
+    """How far one can go that way before coming so near a point. From nearer, one may only leave."""
     offset_m *= way.conjugate()
     if offset_m.real <= 0.0 or abs(offset_m.imag) >= apart_m:
         return math.inf

@@ -26,7 +26,7 @@ WAYS = [cmath.rect(1.0, math.tau * it / HEADINGS) for it in range(HEADINGS)]
 STEPS = [complex(round(STEP_CELLS * it.real), round(STEP_CELLS * it.imag)) for it in WAYS]
 MOST_CELLS = 60_000  # a larger floor gets larger cells
 GUTTER_M = 0.5  # between rows, so that a robot at one edge does not block the other
-WALL_BERTH_M = 0.07  # beyond the body
+WALL_BERTH_M = 0.09  # beyond the body
 EDGE_UNITS, THINNEST_CELLS = 4.0, 2.0  # a step could jump a thinner wall
 REFIT_SHARE = 0.05
 
@@ -88,7 +88,7 @@ class Lattice:
         return complex(walls_m[np.abs(walls_m - point_m).argmin()]) if len(walls_m) else None
 
     def ways_out(self, start: int) -> int:
-        """For a robot that stands nearer to an edge than a route would go: the cells that lead away from it."""
+        """For a robot that stands nearer to an edge than a route would go: the cells that lead away."""
         board = 1 << start
         if board & self.open:
             return board

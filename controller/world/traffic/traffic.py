@@ -22,7 +22,7 @@ from trundle.hal.interfaces import Sighting
 
 CELL_S = 0.112  # at top speed. Three cells then take about as long as a sixteenth of a turn
 REACTION_S = 0.05  # beyond the longest that a command outlives its sighting
-WALL_CLEARANCE_M, WALL_AHEAD_M = 0.02, 0.1
+WALL_CLEARANCE_M, WALL_AHEAD_M = 0.03, 0.1
 NEAR_M = 0.3  # more than is driven before the next look
 REFIT_EVERY_S = 0.5
 USUAL_DOUBT, DOUBT_GAIN = 0.1, 0.5
@@ -90,10 +90,8 @@ class Traffic:
         if who.way is not None:
             who.sweep_to(who.rest_m + who.way * speed_m_s * self._horizon_s)
 
-    def safe_speed_m_s(self, who: Traveller, *, backwards: bool) -> float:
-        if who.way is None:
-            return 0.0
-        planner, here_m, way, free_m = self.planner, who.rest_m, -who.way if backwards else who.way, math.inf
+    def safe_speed_m_s(self, who: Traveller, way: complex) -> float:
+        planner, here_m, free_m = self.planner, who.rest_m, math.inf
         if (wall_m := self._walls_m.get(who.name)) is not None:
             free_m = run_before(wall_m - here_m, way, who.radius_m + WALL_CLEARANCE_M + who.spread_m)
         for other in planner.occupants:

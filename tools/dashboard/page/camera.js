@@ -2,6 +2,7 @@
 
 import { paint, set, svg } from "./dom.js";
 import { label, pinMark, robotMark, tappable, zoneMarks } from "./marks.js";
+import { teamMarks } from "./team.js";
 
 const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0Z`;
 const rectangle = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}Z`;
@@ -21,6 +22,7 @@ export class CameraDrawing {
     path: svg("g"),
     pins: svg("g"),
     robot: svg("g"),
+    team: svg("g"),
   };
   #floor = svg("path", { class: "seen" });
   #picture = svg("image", { preserveAspectRatio: "none" });
@@ -60,6 +62,8 @@ export class CameraDrawing {
     paint(layers.robot, [sighting, dot], () =>
       sighting ? [robotMark([sighting.x_px, sighting.y_px], sighting.heading_rad, 12 * dot)] : [],
     );
+    const { robots = [], occupants = [] } = scene;
+    paint(layers.team, [robots, occupants, chosen.robot, dot], () => teamMarks(robots, occupants, chosen.robot, dot));
   }
 
   #frame(view, name, dot) {

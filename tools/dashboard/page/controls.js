@@ -13,17 +13,17 @@ export function whyNoOrders({ state }) {
   return reasons[state];
 }
 
-// `start` is the job's own button for setting off from rest, if it has one.
-export function workButtons(status, start) {
+// `start` is the job's own button for setting off from rest, if it has one. `robot` is one of several.
+export function workButtons(status, start, robot) {
   const { state, docked } = status;
   const why = whyNoOrders(status);
   const first = {
-    fault: { label: "Reset", urgent: true, run: () => order("reset") },
-    running: { label: "Pause", run: () => order("pause") },
+    fault: { label: "Reset", urgent: true, run: () => order("reset", { robot }) },
+    running: { label: "Pause", run: () => order("pause", { robot }) },
     docking: { label: "Pause", why: "Docking cannot be paused. Press STOP to end it." },
-    paused: { label: "Resume", urgent: true, run: () => order("start") },
+    paused: { label: "Resume", urgent: true, run: () => order("start", { robot }) },
     charging: { label: "Go on now", run: () => order("start") },
   };
   const dock = { label: "Dock", why: docked ? "It is on its dock already." : why, run: () => order("dock") };
-  return [first[state] ?? (start && { why, ...start }), docked !== null && dock];
+  return [first[state] ?? (start && { why, ...start }), docked !== null && !robot && dock];
 }

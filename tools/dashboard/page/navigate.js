@@ -7,11 +7,13 @@ import { isBusy, whyNoOrders, workButtons } from "./controls.js";
 import { $, set } from "./dom.js";
 import { toggled } from "./marks.js";
 import { order, say } from "./orders.js";
+import { asSeenBy, nearestRobot } from "./team.js";
 import { pointIn } from "./viewport.js";
 import { ZoneEditor } from "./zones.js";
 
 const TILE = 1000; // the longer side of each view, in the map's units
 const GAP = 40;
+const REACH_DOTS = 20;
 const ELSEWHERE = "Give targets on the dashboard of the robot's node.";
 
 export class NavigateView {
@@ -33,6 +35,9 @@ export class NavigateView {
   );
   #viewport;
   #now;
+  #robots = []; // the names of several
+  #robot; // the chosen one of those
+  #reach = 0; // in pixels, within which a tap chooses it
   #places = [];
   #work = null; // of the chosen target
   #spot = null; // a place in the making
@@ -43,7 +48,7 @@ export class NavigateView {
     $("#typed").onsubmit = (event) => {
       event.preventDefault();
       const [x, y, heading_deg] = $("#typed input").value.split(",").map(Number);
-      order("goto", { point: [x, y], heading_deg });
+      order("goto", { point: [x, y], heading_deg, robot: this.#robot });
       $("#typed").reset();
     };
   }
@@ -53,6 +58,9 @@ export class NavigateView {
   }
 
   show(now) {
+    this.#robots = Object.keys(now.status.robots ?? {});
+    if (!this.#robots.includes(this.#robot)) this.#robot = this.#robots[0];
+    if (this.#robot) now = asSeenBy(now, this.#robot);
     const { status } = (this.#now = now);
     const cameras = Object.entries(now.cameras).filter(([, scene]) => scene.view);
     const gotos = status.open_work.filter((_, at) => status.open_verbs[at] === "goto");
@@ -63,7 +71,8 @@ export class NavigateView {
     const scales = this.#layOut(cameras);
     cameras.forEach(([name, scene], at) => {
       const editing = name === this.#camera && { zone: this.#editor.chosen, draft: this.#editor.draft };
-      const chosen = { places: this.#places, work: this.#work, spot: this.#spot, ...editing };
+      const chosen = { places: this.#places, work: this.#work, spot: this.#spot, robot: this.#robot, ...editing };
+      this.#reach = (REACH_DOTS * this.#viewport.dot) / scales[at];
       const targets = scene.targets?.map((it) => ({ ...it, work: gotos[it.number - 1] }));
       this.#drawings.get(name).show(name, { ...scene, targets }, chosen, this.#viewport.dot / scales[at]);
     });
@@ -80,11 +89,14 @@ export class NavigateView {
   tap(pointer, mark) {
     const [camera, point] = (pointer && this.#under(pointer)) ?? [];
     const editor = this.#editor;
+    const robot = point && nearestRobot(this.#now.cameras[camera], point, this.#reach);
     if (editor.draft) {
       if (point && !editor.draft.length) this.#camera = camera;
       if (camera === this.#camera) editor.draft.push(point);
     } else if (this.#spot) {
       if (point) this.#aimSpot(point);
+    } else if (robot && robot !== this.#robot) {
+      this.#robot = robot;
     } else if (mark || this.#choicePrompt()) {
       this.#camera = camera ?? this.#camera;
       [editor.chosen, this.#work] = [mark?.zone ?? null, mark?.work ?? null];
@@ -92,7 +104,7 @@ export class NavigateView {
     } else if (point) {
       const why = "agent" in this.#now.status ? ELSEWHERE : whyNoOrders(this.#now.status);
       if (why) say(why, "warn");
-      else order("goto", { point, camera });
+      else order("goto", { point, camera, robot: this.#robot });
     }
   }
 
@@ -108,11 +120,16 @@ export class NavigateView {
         why,
         run: () => order("confirm", { camera: doubted }, "Confirmed."),
       },
-      ...workButtons(status, survey),
+      this.#robots.length > 1 && { label: `${this.#robot} ▸`, run: () => this.#chooseNext() },
+      ...workButtons(status, survey, this.#robot),
       { label: "Keep-out", why, run: () => this.#editor.begin() },
       this.#isAlone && doubted === undefined && { label: "Add place", why, run: () => (this.#spot = {}) },
     ];
     return this.#choicePrompt() ?? { hint: this.#hint(doubted !== undefined), buttons };
+  }
+
+  #chooseNext() {
+    this.#robot = this.#robots[(this.#robots.indexOf(this.#robot) + 1) % this.#robots.length];
   }
 
   get #isAlone() {
@@ -162,6 +179,7 @@ export class NavigateView {
     if (doubted) return "The camera may have moved. Do the keep-outs and places still fit the room?";
     if ("agent" in status) return ELSEWHERE;
     if (!scenes.some((it) => it.sighting)) return "The robot is not in view.";
+    if (this.#robot) return `Tap where ${this.#robot} should go, or tap another robot to choose it.`;
     if (isBusy(status)) return "Tap to add a target, or tap one to remove it.";
     return status.places?.length
       ? "Tap where it should go, or tap several places for a patrol."
@@ -173,7 +191,8 @@ export class NavigateView {
     const { status } = this.#now;
     const why = whyNoOrders(status);
     const cancel = { label: "Cancel", run: () => ([this.#places, this.#work, this.#spot] = [[], null, null]) };
-    const give = (...words) => order(...words).then((done) => done && cancel.run());
+    const give = (verb, details, words) =>
+      order(verb, { ...details, robot: this.#robot }, words).then((done) => done && cancel.run());
     const [places, spot, work] = [this.#places, this.#spot, this.#work];
     if (spot) {
       const name = $("#name").value.trim();

@@ -1,0 +1,1 @@
+"""Wiring for several robots under one camera."""
