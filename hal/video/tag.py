@@ -81,7 +81,7 @@ class Tag:
     ) -> tuple[list[tuple[Picture, int]], Sequence[Picture]]:
         """The corners and the id of each tag, and the outlines that it could not read."""
         outlines, codes, unread = detector.detectMarkers(picture)
-        ids = [self._ids[code // 2] for code in np.ravel(codes)] if outlines else []
+        ids = [self._ids[int(code) // 2] for code in np.ravel(codes)] if outlines else []
         return [it for it in zip(outlines, ids, strict=True) if only in (None, it[1])], unread
 
 

@@ -80,7 +80,9 @@ def _track(settings: Settings, tell: Callable[[Report], None], preview_wanted: t
                 advice, advise_s[name] = f"{unseen} {tracker.why_unseen(picture)}", math.inf
         frame = Frame(at_s, picture.shape[1], picture.shape[0])
         frame = (
-            frame._replace(markers=seen) if settings.markers else frame._replace(sighting=seen.get(*markers))
+            frame._replace(markers=seen)
+            if settings.markers
+            else frame._replace(sighting=next(iter(seen.values()), None))
         )
         if at_s - background_s >= BACKGROUND_EVERY_S:
             frame, background_s = frame._replace(background=background_of(picture)), at_s

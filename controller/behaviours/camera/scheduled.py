@@ -1,23 +1,28 @@
 """A journey among other robots. The pilot steers as ever, and the schedule says where to aim and how fast."""
 
 import cmath
+import math
 
 import numpy as np
+from numpy.random import Generator
 
 from trundle.controller.behaviours.camera.journey import INSIDE, Journey, why_unreachable
 from trundle.controller.behaviours.camera.pilot import Pilot
 from trundle.controller.failure import Code, GaveUp, Unreachable
 from trundle.controller.geometry import classify
-from trundle.controller.learning.actions import FAST, FAST_M_S, SLOW_M_S, TURN_ONLY
+from trundle.controller.learning.actions import FAST, FAST_M_S, FAST_RAD_S, SLOW_M_S, SLOW_RAD_S, TURN_ONLY
 from trundle.controller.locate.camera.calibration import Point
+from trundle.controller.world.camera.route import way_to
 from trundle.controller.world.camera.site import Site
 from trundle.controller.world.traffic.schedule import Schedule
 from trundle.controller.world.traffic.traffic import Traffic
 from trundle.controller.world.traffic.traveller import Traveller
+from trundle.hal.interfaces import Sighting
 
 AIM_M, LAST_M = 0.25, 0.1
 EARLY_S, ROOM_M = 0.4, (0.04, 0.09)  # what the schedule must soon allow, for slow and for fast
 ARC_RAD, FACING_RAD = 0.8, 0.2  # beyond the first, an arc would swing wide
+SPIN_RAD_S = 0.0, SLOW_RAD_S, FAST_RAD_S
 LATE_S, SETTLING_S, ASTRAY_M = 0.8, 4.0, 0.16  # after which it is planned for again
 BLOCKED_S, ASIDE_RAD = 0.4, (0.0, 0.35, -0.35, 0.7, -0.7, 1.1, -1.1)
 PATIENCE_S = 120.0
@@ -31,6 +36,13 @@ class ScheduledJourney(Journey):
         self._traffic, self._traveller = traffic, traveller
         self._followed: Schedule | None = None
         self._looked_s, self._free_s, self._waited_s = now_s, now_s, 0.0
+        self._spin_rad_s = 0.0
+
+    def _steer(self, now_s: float, sighting: Sighting, rng: Generator) -> None:
+        self._spin_rad_s = 0.0
+        super()._steer(now_s, sighting, rng)
+        if self._spin_rad_s:
+            self._pilot.trip.turn_rad_s = self._spin_rad_s
 
     def _has_way(self, here_px: Point) -> bool:
         traffic, who, trip, now_s = self._traffic, self._traveller, self._pilot.trip, self._seen_s
@@ -44,9 +56,11 @@ class ScheduledJourney(Journey):
         if not (goes and who.is_bound):
             self._driven_s -= elapsed_s
             self._waited_s += elapsed_s
-            if self._waited_s > PATIENCE_S and not who.is_bound:
+            if self._waited_s > PATIENCE_S * (1 + who.is_bound):
                 why = who.held_up or "Other robots kept it waiting."
-                raise Unreachable(f"{self._name} was given up after {PATIENCE_S:.0f} s. {why} Clear the way.")
+                raise Unreachable(
+                    f"{self._name} was given up after {self._waited_s:.0f} s. {why} Clear the way."
+                )
         return goes
 
     def _refuse(self, here_px: Point) -> None:
@@ -90,9 +104,13 @@ class ScheduledJourney(Journey):
             aim_m, arriving = self._sidestep(aim_m), False
         off_rad = abs(cmath.phase((aim_m - who.rest_m) / who.way))
         level = min(level, safe_level) if arriving or off_rad < ARC_RAD else TURN_ONLY
-        if level == TURN_ONLY and off_rad < FACING_RAD and not (arriving and away_m < LAST_M):
-            return False
         aim_px = target_px if arriving else lattice.to_picture(aim_m)
+        if level == TURN_ONLY and not (arriving and away_m < LAST_M):
+            # The table knows that level only beside an edge, where turning away is what pays.
+            bearing_rad = way_to(self._pilot.eye, aim_px.real, aim_px.imag)[0]
+            rate_rad_s = SPIN_RAD_S[classify(abs(bearing_rad), (FACING_RAD / 2, FACING_RAD))]
+            self._spin_rad_s = math.copysign(rate_rad_s, bearing_rad)
+            return False
         trip.aim_x_px, trip.aim_y_px, trip.ceiling = aim_px.real, aim_px.imag, level
         trip.beyond_m = max(0.0, left_m - abs(aim_m - who.rest_m))
         # A route may lead over its own target, and the pilot must not stop there.

@@ -30,7 +30,8 @@ _OWN_KEYS = (
     "generation",
 )
 _NEW_ROBOT = {"commissioned": False, "handling": {}, "trim": msgspec.to_builtins(Trim()), "parked_px": None}
-_FLIPS = np.outer(*[[1, 1, 1, -1, 1, -1]] * 2)  # of a lens's covariance, in a mirror
+_SIGNS = np.array([1, 1, 1, -1, 1, -1])  # of a lens's parameters, in a mirror
+_FLIPS = np.outer(_SIGNS, _SIGNS)
 PACE_GAIN, PACE_LEAK, MOST_PACE = 0.006, 0.005, 1.6  # for each stretch
 
 

@@ -29,8 +29,8 @@ from trundle.controller.world.traffic.traveller import Traveller
 from trundle.hal.interfaces import Frame
 
 ROBOTS_KEY = "robots"
-# Of searching. A tick with a frame has every robot's steering to do.
-CELLS_WITH_FRAME, CELLS_WITHOUT = 20_000, 170_000
+# Of searching. A tick with a frame has every robot's steering to do, so it plans only if none is without.
+CELLS_WITH_FRAME, CELLS_WITHOUT = 60_000, 150_000
 EDGE_UNITS, GONE_S = 20.0, 2.0  # an obstacle that vanishes so near the edge of the view has left it
 ROLLS_ON_S = 3.0  # for which an obstacle that vanishes elsewhere may go on at its speed
 WITNESSES, WITNESS_UNITS, WITNESS_S = 2, 3.0, 0.2  # a camera can turn about one robot, but not about two
@@ -88,7 +88,7 @@ class Crew(Mission):
                 places=self._places,
                 unplaced=self._unplaced,
             )
-        self._sensed_s = 0.0
+        self._sensed_s, self._had_frame = 0.0, False
 
     def frame_for(self, marker: str, frame: Frame) -> Frame:
         return frame_of(frame, marker, alone=len(self.robots) == 1 and marker == self.robots[0].marker)
@@ -122,7 +122,9 @@ class Crew(Mission):
             if any(it.changed_s == now_s for it in travellers):
                 for member in self.members.values():
                     member.watch.check.note_live(now_s)
-        self.traffic.work(self.watch.site, now_s, CELLS_WITH_FRAME if senses.frame else CELLS_WITHOUT)
+        if not senses.frame or self._had_frame:
+            self.traffic.work(self.watch.site, now_s, CELLS_WITH_FRAME if senses.frame else CELLS_WITHOUT)
+        self._had_frame = senses.frame is not None
         save, self.watch.unsaved = self.watch.unsaved, False
         return Progress(NO_COMMAND, save=save)
 

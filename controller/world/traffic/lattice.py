@@ -160,7 +160,7 @@ def _disc(quarter_cells: int, width: int) -> tuple[int, int]:
 
 
 def _circle(centre_px: complex, radius_px: float, step_px: float) -> Points:
-    return centre_px + radius_px * np.exp(1j * np.arange(0.0, math.tau, step_px / radius_px))
+    return np.asarray(centre_px + radius_px * np.exp(1j * np.arange(0.0, math.tau, step_px / radius_px)))
 
 
 def _view_edges(view: View) -> Points:

@@ -22,7 +22,7 @@ TIGHT_M = CLEARANCE_M + 0.03  # a target with less than this is taken
 MAKE_WAY_S, MOST_MAKE_WAY_S = 3.0, 12.0  # for a robot without a schedule to get out of the way
 FORESEE_S = 3.0  # of an obstacle that moves
 RETRY_S = 1.5
-CELLS_PER_S = 5_000_000  # that are searched, about
+CELLS_PER_S = 4_000_000  # that are searched, about
 TESTING_M = 0.1  # for the strides of commissioning
 _AUDIT_S = np.arange(0.5, 30.0, 0.3)
 

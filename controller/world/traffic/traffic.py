@@ -40,7 +40,7 @@ class Traffic:
         self._made_s, self._checks = -math.inf, 0
 
     def work(self, site: Site, now_s: float, cells: int) -> None:
-        """Called on every tick, with the cells' worth of searching that this tick can bear."""
+        """Called on most ticks, with the cells' worth of searching that this tick can bear."""
         planner, lens = self.planner, site.eye.lens
         self._horizon_s = site.eye.estimate.gap_s + REACTION_S
         if not site.commissioned:
