@@ -29,7 +29,7 @@ from trundle.controller.world.traffic.traveller import Traveller
 from trundle.hal.interfaces import Frame
 
 ROBOTS_KEY = "robots"
-# Of searching. A tick with a frame has every robot's steering to do, so it plans only if none is without.
+# Of searching. A tick with a frame has steering to do, so it plans only if none is without.
 CELLS_WITH_FRAME, CELLS_WITHOUT = 60_000, 150_000
 EDGE_UNITS, GONE_S = 20.0, 2.0  # an obstacle that vanishes so near the edge of the view has left it
 ROLLS_ON_S = 3.0  # for which an obstacle that vanishes elsewhere may go on at its speed
@@ -117,11 +117,10 @@ class Crew(Mission):
     def step(self, senses: Senses) -> Progress:
         """After the robots' ticks, in every state."""
         travellers, now_s = self.traffic.planner.travellers, senses.now_s
-        if senses.frame:
-            self._unplaced[:] = [it for it in self._unplaced if it.at_px is None]
-            if any(it.changed_s == now_s for it in travellers):
-                for member in self.members.values():
-                    member.watch.check.note_live(now_s)
+        self._unplaced[:] = [it for it in self._unplaced if it.at_px is None]
+        if any(it.changed_s == now_s for it in travellers):
+            for member in self.members.values():
+                member.watch.check.note_live(now_s)
         if not senses.frame or self._had_frame:
             self.traffic.work(self.watch.site, now_s, CELLS_WITH_FRAME if senses.frame else CELLS_WITHOUT)
         self._had_frame = senses.frame is not None

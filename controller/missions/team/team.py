@@ -23,8 +23,9 @@ from trundle.controller.core.status import Status
 from trundle.controller.core.work import Ids
 from trundle.controller.missions.navigate.orders import SetPlace
 from trundle.controller.missions.team.crew import Crew
-from trundle.hal.interfaces import STOP, Drive
+from trundle.hal.interfaces import STOP, Drive, Frame
 
+AT_ONCE = 4  # robots steer on the tick that brings a frame, and the rest on the next
 RUNAWAY_SHARE = 1.2  # of its commanded speed, that an unseen robot may truly be doing
 
 
@@ -39,6 +40,7 @@ class Team(Controller):
             for it in crew.robots
         }
         self._state, self._booted = State.BOOTING, False
+        self._late_frame: Frame | None = None
         self._failures: dict[str, tuple[str | None, str]] = {}  # since the team last set off
 
     @property
@@ -75,8 +77,9 @@ class Team(Controller):
         work: list[int | None] = [None] * len(inputs.orders)
         routed = self._route(inputs, refusals)
         outputs = []
-        for robot, heard in zip(crew.robots, inputs.robots, strict=True):
-            own_frame, own = frame and crew.frame_for(robot.marker, frame), routed.get(robot.name, {})
+        frames, self._late_frame = [frame] * AT_ONCE + [self._late_frame] * len(crew.robots), frame
+        for robot, heard, shown in zip(crew.robots, inputs.robots, frames, strict=False):
+            own_frame, own = shown and crew.frame_for(robot.marker, shown), routed.get(robot.name, {})
             errors = [*inputs.errors, *heard.errors]
             output = self._tick_one(
                 robot.name, Inputs(now_s, [*own.values()], heard.reading, own_frame, errors)
@@ -103,6 +106,10 @@ class Team(Controller):
                 controller.check(order)
             except Refused as refusal:
                 raise Refused(_about(order.robot, str(refusal))) from refusal
+
+    def trip(self, cause: str) -> None:
+        for controller in self.controllers.values():
+            controller.trip(cause)
 
     def status(self) -> Status:
         robots = {name: it.status().flat() for name, it in self.controllers.items()}
