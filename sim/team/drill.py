@@ -30,7 +30,7 @@ from trundle.sim.team.arena import Arena
 SOURCE = "the drill"
 RADIUS_M = 0.15  # of the true bodies
 SPOTS_APART_M, SPOT_WALL_M, SPOT_UNITS = 0.5, 0.27, 12.0
-LIMIT_S = 180.0
+REST_S, LIMIT_S = 0.5, 180.0  # before a round, and for it
 
 Wall = tuple[complex, complex]  # two opposite corners
 
@@ -133,7 +133,7 @@ class TeamDrill:
 
     def round(self, targets_m: Mapping[str, complex]) -> Round:
         """All set off at once."""
-        self.wait(0.5)
+        self.wait(REST_S)
         self.gap_m = self.wall_gap_m = math.inf
         works, began_s = self.step(*(self.goto(*it) for it in targets_m.items())).work, self.now_s
         self.finish()

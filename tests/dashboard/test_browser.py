@@ -232,3 +232,21 @@ def test_a_run_that_ends_with_its_work_leaves_its_result_on_the_page(visit, proc
     expect(visit.detail).to_contain_text("Trip finished")
     expect(visit.page.locator(".bad")).to_have_count(0)
     visit.look("ended")
+
+
+def test_one_of_several_robots_is_chosen_and_sent_and_stop_stops_all(visit, processes):
+    live = Live(processes, "demo", "robots")
+    page = visit
+    page.page.goto(live.url)
+    expect(page.page.locator(".other")).to_have_count(3)
+    page.tap([150, 100])
+    page.tap(live.status()["robots"]["cy"]["position_px"])
+    expect(page.button("cy ▸")).to_be_visible()
+    page.tap([500, 400])
+    expect(page.doing).to_have_text("2 of 4 robots at work")
+    robots = live.status()["robots"]
+    assert [len(it["targets_px"]) for it in robots.values()] == [1, 0, 1, 0]
+    assert robots["cy"]["targets_px"][0] == pytest.approx([500, 400], abs=2)
+    page.look("robots", PHONE)
+    page.press("STOP")
+    wait_for(lambda: live.status()["stopped"], "all to stand")

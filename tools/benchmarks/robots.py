@@ -21,9 +21,9 @@ from trundle.sim.camera.world import varied
 from trundle.sim.motors import random_motors
 from trundle.sim.navigate.runtime_level import CARRIED_S, Drill
 from trundle.sim.team.arena import ceiling_camera
-from trundle.sim.team.drill import Round, TeamDrill, circle, doorway
+from trundle.sim.team.drill import REST_S, Round, TeamDrill, circle, doorway
 from trundle.tools.benchmarks import Figures, spread
-from trundle.tools.benchmarks.peers.rvo import Task, rvo_round
+from trundle.tools.benchmarks.peers.rvo import NEAR_M, Task, rvo_round
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.team.rig import NAMES
 
@@ -88,12 +88,23 @@ def beside_rvo(seeds: int) -> Figures:
                 drill.wait(CARRIED_S)
             if importlib.util.find_spec("irsim"):
                 theirs.append(rvo_round(_tasks(drill, targets_m)))
-            ours.append(drill.round(targets_m))
+            ours.append(_timed_as_rvo(drill, targets_m))
         for who, rounds in (("Trundle", ours), ("IR-SIM's RVO", theirs)):
             whole = [[*it.trips_s.values()] for it in rounds if len(it.trips_s) == count]
             times = [spread([of(it) for it in whole], ".1f") if whole else "-" for of in (fmean, max)]
             rows.append([title, who, *_safety(rounds, count), *times])
     return Figures("Beside RVO", ["Task", "Driver", *_SAFETY, "Mean trip (s)", "Last arrival (s)"], rows)
+
+
+def _timed_as_rvo(drill: TeamDrill, targets_m: Mapping[str, complex]) -> Round:
+    """From the order until each robot is last that near its target, though ours go on to stand on it."""
+    paths_m: dict[str, list[complex]] = {name: [] for name in targets_m}
+    drill.paths_m = paths_m
+    played, trips_s = drill.round(targets_m), {}
+    for name in played.trips_s:
+        far = np.flatnonzero(np.abs(np.array(paths_m[name]) - targets_m[name]) > NEAR_M)
+        trips_s[name] = max(0.0, TICK_S * (far.max(initial=0) + 1) - REST_S)
+    return played._replace(trips_s=trips_s)
 
 
 _SAFETY = ["Rounds", "Targets missed", "Rounds with contact", "Least gap (cm)"]

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from trundle.controller.command import Limits
 from trundle.sim.team.drill import RADIUS_M, Round
 
-STEP_S, LIMIT_S, NEAR_M = 0.1, 60.0, 0.06
+STEP_S, LIMIT_S = 0.1, 40.0
+NEAR_M = 0.1  # its own default. Told to come within 6 cm, it often does not
 SIDE_M = 20.0
 
 
