@@ -14,6 +14,7 @@ import numpy as np
 from trundle.controller.core.controller import Inputs, Outputs
 from trundle.controller.core.loop import TICK_S
 from trundle.controller.core.states import State
+from trundle.controller.core.work import DONE
 from trundle.controller.missions.orders import Goto
 from trundle.sim.body import Body, place
 from trundle.sim.camera.lens import tilted
@@ -23,6 +24,7 @@ from trundle.sim.navigate.runtime_level import CARRIED_S, Drill
 from trundle.sim.team.arena import ceiling_camera
 from trundle.sim.team.drill import REST_S, Round, TeamDrill, circle, doorway
 from trundle.tools.benchmarks import Figures, spread
+from trundle.tools.benchmarks.headings import _heading_deg
 from trundle.tools.benchmarks.peers.rvo import NEAR_M, Task, rvo_round
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.team.rig import NAMES
@@ -40,6 +42,7 @@ class Tally(NamedTuple):
 def measure(quick: bool) -> Iterator[Figures]:
     yield random_rounds(1 if quick else SET_UPS, 2 if quick else ROUNDS)
     yield odd_set_ups(1 if quick else 100)
+    yield with_headings(1 if quick else 10)
     yield beside_rvo(1 if quick else 20)
 
 
@@ -72,6 +75,27 @@ def odd_set_ups(set_ups: int) -> Figures:
     return Figures("Four unlike robots under any camera", _SAFETY, [_safety(rounds, 4)])
 
 
+def with_headings(set_ups: int) -> Figures:
+    errors_deg, done = [], 0
+    for seed in range(set_ups):
+        drill, rng = _set_up(4, seed, door=True), np.random.default_rng(seed)
+        for _ in range(2):
+            drill.wait(REST_S)
+            wanted_deg = {it: rng.uniform(-180, 180) for it in drill.names}
+            drill.step(
+                *(drill.goto(name, it, wanted_deg[name]) for name, it in drill.random_targets().items())
+            )
+            drill.finish()
+            for name, it in drill.arena.simulators.items():
+                assert it.camera
+                errors_deg.append(abs(math.remainder(_heading_deg(it.camera) - wanted_deg[name], 360)))
+        done += sum(event.outcome == DONE for _, event in drill.events.values())
+    row = [len(errors_deg), done, sum(it <= 5.0 for it in errors_deg), spread(errors_deg, ".1f")]
+    return Figures(
+        "Four robots, with headings", ["Trips", "Done", "Within 5 degrees", "Error, degrees"], [row]
+    )
+
+
 def beside_rvo(seeds: int) -> Figures:
     rows = []
     for title, count in (("Six swap sides", 6), ("Eight, random targets", 8)):
@@ -89,7 +113,7 @@ def beside_rvo(seeds: int) -> Figures:
             if importlib.util.find_spec("irsim"):
                 theirs.append(rvo_round(_tasks(drill, targets_m)))
             ours.append(_timed_as_rvo(drill, targets_m))
-        for who, rounds in (("Trundle", ours), ("IR-SIM's RVO", theirs)):
+        for who, rounds in [("Trundle", ours), ("IR-SIM's RVO", theirs)][: 2 if theirs else 1]:
             whole = [[*it.trips_s.values()] for it in rounds if len(it.trips_s) == count]
             times = [spread([of(it) for it in whole], ".1f") if whole else "-" for of in (fmean, max)]
             rows.append([title, who, *_safety(rounds, count), *times])
@@ -117,7 +141,7 @@ def _safety(rounds: list[Round], count: int) -> list[object]:
         len(rounds),
         missed,
         sum(it <= 0.0 for it in gaps_m),
-        f"{100 * min(gaps_m, default=math.nan):.1f}",
+        f"{100 * min(gaps_m):.1f}",
     ]
 
 

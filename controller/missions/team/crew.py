@@ -29,8 +29,8 @@ from trundle.controller.world.traffic.traveller import Traveller
 from trundle.hal.interfaces import Frame
 
 ROBOTS_KEY = "robots"
-# Of searching. A tick with a frame has steering to do, so it plans only if none is without.
-CELLS_WITH_FRAME, CELLS_WITHOUT = 60_000, 150_000
+AT_ONCE = 4  # robots steer on the tick that brings a frame, and the rest on the next
+BUSY_CELLS, FREE_CELLS = 70_000, 170_000  # of searching, on a tick with steering to do and on one without
 EDGE_UNITS, GONE_S = 20.0, 2.0  # an obstacle that vanishes so near the edge of the view has left it
 ROLLS_ON_S = 3.0  # for which an obstacle that vanishes elsewhere may go on at its speed
 WITNESSES, WITNESS_UNITS, WITNESS_S = 2, 3.0, 0.2  # a camera can turn about one robot, but not about two
@@ -121,8 +121,9 @@ class Crew(Mission):
         if any(it.changed_s == now_s for it in travellers):
             for member in self.members.values():
                 member.watch.check.note_live(now_s)
-        if not senses.frame or self._had_frame:
-            self.traffic.work(self.watch.site, now_s, CELLS_WITH_FRAME if senses.frame else CELLS_WITHOUT)
+        if not senses.frame or self._had_frame:  # a frame's own tick plans only if none is without
+            steers = senses.frame or (self._had_frame and len(self.robots) > AT_ONCE)
+            self.traffic.work(self.watch.site, now_s, BUSY_CELLS if steers else FREE_CELLS)
         self._had_frame = senses.frame is not None
         save, self.watch.unsaved = self.watch.unsaved, False
         return Progress(NO_COMMAND, save=save)

@@ -29,6 +29,7 @@ from trundle.controller.world.traffic.traffic import Traffic
 from trundle.controller.world.traffic.traveller import Traveller
 
 PACE_KEY = "pace"
+OPEN_LOOP_M = 0.04  # more room for a robot without encoders, which may go faster than it is told
 TURN_SHARE = 0.97  # of its turn rate, that a schedule counts on
 
 
@@ -90,6 +91,8 @@ class Member(Navigate):
     def sense(self, senses: Senses) -> None:
         super().sense(senses)
         self._now_s, who, lattice = senses.now_s, self.traveller, self._traffic.lattice
+        if senses.robot:
+            who.radius_m = self.site.mounting.body_radius_m + OPEN_LOOP_M * (senses.robot.wheels_m is None)
         if sighting := self.watch.sighting:
             who.see(senses.now_s, sighting, self.site.eye.fov.unit_px)
             if lattice:

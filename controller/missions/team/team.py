@@ -22,10 +22,9 @@ from trundle.controller.core.states import BUSY, State
 from trundle.controller.core.status import Status
 from trundle.controller.core.work import Ids
 from trundle.controller.missions.navigate.orders import SetPlace
-from trundle.controller.missions.team.crew import Crew
+from trundle.controller.missions.team.crew import AT_ONCE, Crew
 from trundle.hal.interfaces import STOP, Drive, Frame
 
-AT_ONCE = 4  # robots steer on the tick that brings a frame, and the rest on the next
 RUNAWAY_SHARE = 1.2  # of its commanded speed, that an unseen robot may truly be doing
 
 
