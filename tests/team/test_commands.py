@@ -117,6 +117,11 @@ def test_one_bad_order_starts_nobody(cli, target, words):
     assert not Path("lab.flash").exists()
 
 
+def test_several_sweepers_are_refused(cli):
+    Path("lab.toml").write_text(REAL.replace('"navigate"', '"sweep"').replace("[navigate.places]\ndesk", "#"))
+    cli("run", "lab.toml", "--start").assert_refused("cannot sweep together")
+
+
 def test_a_run_replays_and_the_next_needs_no_commissioning(cli):
     Path("lab.toml").write_text(SIM)
     run = "run", "lab.toml", "--virtual-time", "--json"

@@ -2,6 +2,7 @@
 
 import cmath
 import copy
+import itertools
 import math
 
 import numpy as np
@@ -132,6 +133,23 @@ def test_a_hidden_robot_that_may_still_be_driving_could_be_anywhere(drill):
     assert drill.has_reached("a", 1 - 1.4j)
 
 
+def test_a_robot_that_lost_its_link_but_is_seen_to_stand_takes_up_no_more_floor(drill):
+    drill.step(drill.goto("b", -0.5 + 0j))
+    drill.wait(4)
+    simulator, drill.robots["b"].poll = drill.arena.simulators["b"], lambda now_s: None
+    drill.wait(1.5)
+    simulator.look = itertools.repeat(simulator.look()).__next__  # as a camera of whole pixels may give it
+    drill.wait(5)
+    assert robot(drill, "b").warning
+    assert_whole(drill.round({"a": 2 - 0.5j}), 1)
+
+
+def test_it_does_not_drive_inside_a_keep_out_that_is_drawn_round_it(drill):
+    drill.step(drill.goto("a", -1 + 0.5j), KeepOut(ME, (((20, 60), (300, 60), (300, 350), (20, 350)),)))
+    drill.finish(5)
+    assert "inside a keep-out" in drill.team.failure and drill.has_reached("a", HOMES["a"])
+
+
 def test_nobody_moves_while_a_robot_has_never_been_seen():
     drill = drill_of("ab")
     drill.arena.simulators["b"].hidden, stood_m = lambda: True, drill.arena.at_m("a")
@@ -158,7 +176,7 @@ def test_a_frozen_picture_does_not_drive_them_into_each_other(drill):
     while abs(drill.arena.at_m("a") - drill.arena.at_m("b")) > 1.0:
         drill.step()
     for simulator in drill.arena.simulators.values():
-        simulator.look = lambda seen=simulator.look(): seen
+        simulator.look = itertools.repeat(simulator.look()).__next__
     drill.finish(40)
     assert drill.gap_m > 0 and drill.team.state is State.IDLE and drill.team.failure
 

@@ -99,10 +99,8 @@ def run(
         if virtual_time:
             watchers.append(_waiting_for_files(flash, recorder))
         try:
-            with _looping(config, controller, VirtualClock() if virtual_time else MonotonicClock()) as (
-                loop,
-                camera,
-            ):
+            clock = VirtualClock() if virtual_time else MonotonicClock()
+            with _looping(config, controller, clock) as (loop, camera):
                 runner = Runner(loop, queue, for_s, watchers, flash)
                 watched = Watched(config_path, config, controller, camera, runner.status)
                 watchers += [stack.enter_context(onlooker(watched)) for onlooker in onlookers]

@@ -36,7 +36,7 @@ class ScheduledJourney(Journey):
         self._traffic, self._traveller = traffic, traveller
         self._followed: Schedule | None = None
         self._looked_s, self._free_s, self._waited_s = now_s, now_s, 0.0
-        self._spin_rad_s = 0.0
+        self._spin_rad_s, self._unchecked = 0.0, bool(site.keep_outs)
 
     def _steer(self, now_s: float, sighting: Sighting, rng: Generator) -> None:
         self._spin_rad_s = 0.0
@@ -48,32 +48,32 @@ class ScheduledJourney(Journey):
         traffic, who, trip, now_s = self._traffic, self._traveller, self._pilot.trip, self._seen_s
         traffic.locate(who, self._pilot.eye)
         elapsed_s, self._looked_s = min(now_s - self._looked_s, self._pilot.eye.estimate.gap_s), now_s
+        if self._unchecked:  # a keep-out may have been drawn over both it and its target
+            self._unchecked = False
+            if self._site.obstacles().inside_keep_out(np.array([complex(*here_px)]))[0]:
+                raise GaveUp(Code.OBSTACLE, INSIDE)
         if who.walled_off:
-            self._refuse(here_px)
+            self._refuse()
         goes = self._guide(now_s)
         if not goes or who.schedule is not self._followed:  # neither is any lack of progress
             trip.first_par_s, self._followed = -1.0, who.schedule
         if not (goes and who.is_bound):
             self._driven_s -= elapsed_s
             self._waited_s += elapsed_s
-            if self._waited_s > PATIENCE_S * (1 + who.is_bound):
+            if self._waited_s > PATIENCE_S * (1 + who.is_bound):  # with a way, it is worth waiting longer
                 why = who.held_up or "Other robots kept it waiting."
                 raise Unreachable(
                     f"{self._name} was given up after {self._waited_s:.0f} s. {why} Clear the way."
                 )
         return goes
 
-    def _refuse(self, here_px: Point) -> None:
-        if self._site.obstacles().inside_keep_out(np.array([complex(*here_px)]))[0]:
-            raise GaveUp(Code.OBSTACLE, INSIDE)
+    def _refuse(self) -> None:
         if not self._site.barriers:
             closed = f"{self._name} has no route: keep-outs or blind spots close every way."
             raise Unreachable(why_unreachable(self._site, self._target_px) or closed)
         # The older ones may be wrong, or gone.
-        self._site.barriers, self._traveller.walled_off = (
-            self._site.barriers[: len(self._site.barriers) // 2],
-            False,
-        )
+        self._site.barriers = self._site.barriers[: len(self._site.barriers) // 2]
+        self._traveller.walled_off = False
 
     def _guide(self, now_s: float) -> bool:
         """Aim the trip, and cap its speed. False if it is to stand."""

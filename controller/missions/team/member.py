@@ -165,7 +165,7 @@ class Member(Navigate):
         return occupants[name]
 
     def _use_policy(self, policy: Policy) -> None:
-        """All steer by the one table, unchanged: what traffic makes of an action says nothing of its worth."""
+        """All steer by the one table, unchanged: in traffic, an action's reward says nothing."""
         self._policy, self._pilot = policy, new_pilot(policy, "frozen", self.site.eye)
         self._adapts = self._learns and policy.method == "default"
 

@@ -164,11 +164,10 @@ class Team(Controller):
 
     def _note_travel(self, name: str, drive: Drive, elapsed_s: float) -> None:
         """A robot that has lost its link may go on with its last command."""
-        controller = self.controllers[name]
+        controller, traveller = self.controllers[name], self.mission.members[name].traveller
         speed_m_s = abs(drive.speed_m_s)
-        if controller.state is State.FAULT and controller.standstill.in_doubt:
+        if controller.fault and controller.standstill.in_doubt and traveller.is_hidden(self._now_s):
             speed_m_s = controller.limits.speed_m_s
-        traveller = self.mission.members[name].traveller
         traveller.may_have_gone(self._now_s, RUNAWAY_SHARE * speed_m_s * elapsed_s)
 
     def _sum_up(self, outputs: list[Outputs]) -> None:

@@ -23,6 +23,13 @@ class Traveller(Occupant):
         self.due_s = math.inf  # when to plan for it next
         self.insisted = 0  # how often others were made to give way to it, on this trip
 
+    def may_have_gone(self, now_s: float, travel_m: float) -> None:
+        """Unseen, it stops. So it keeps no course, and is somewhere within reach of where it was."""
+        if self.velocity_px_s and self.sweep_m and self.is_hidden(now_s):
+            travel_m += abs(self.sweep_m[0] - self.at_m)
+            self.velocity_px_s, self.velocity_m_s, self.sweep_m = 0j, 0j, [self.at_m]
+        super().may_have_gone(now_s, travel_m)
+
     def head_for(self, goal_px: complex | None, now_s: float) -> None:
         if goal_px != self.goal_px:
             self.goal_px, self.held_up, self.walled_off, self.insisted = goal_px, None, False, 0
