@@ -1,12 +1,17 @@
 """Sweeping under a camera that nobody has calibrated."""
 
+import io
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.bench import Bench
 from tests.sweep.flat import Flat
 from trundle.controller.core.states import State
+from trundle.sim.camera.lens import project
 from trundle.sim.room.floor import BORDER
+from trundle.tools.sweep.camera_picture import swept_in_picture
 
 CONFIG = """\
 job = "sweep"
@@ -31,6 +36,10 @@ def test_it_sweeps_a_flat_of_which_a_fifth_is_hidden_even_if_the_camera_is_knock
     flat.finish(120).simulator.camera.fov.centre_x_px += 60
     assert flat.finish().ended_well and flat.coverage() > 0.95
     assert flat.job.status().estimated_coverage == pytest.approx(flat.coverage(), abs=0.04)
+    picture = Image.open(io.BytesIO(swept_in_picture(flat.job.scene()["floor"], None)))
+    camera = flat.simulator.camera
+    swept_px, bare_px = project(camera.lens, camera.fov, 0.6, 0.0), (2, 2)
+    assert picture.getpixel(swept_px)[0] < 180 < picture.getpixel(bare_px)[0]
 
 
 def test_without_encoders_it_sweeps_what_the_camera_sees_and_no_more():

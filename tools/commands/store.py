@@ -1,6 +1,5 @@
 """Commands on policies and flash images."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,24 +50,19 @@ def flash(
     A missing image is created. A lone image that is in use changes over when its controller is next at rest.
     Of several targets, those that are busy or have the policy already are left alone, so it can be repeated.
     """
-    from trundle.tools.store.images import create_image, open_image
-    from trundle.tools.store.logbook import note_flashed
+    from trundle.tools.store.images import open_image
+    from trundle.tools.store.installing import install
     from trundle.tools.store.policies import read_policy
 
     new, where, image = read_policy(policy), targets[0], Path(targets[0])
     if len(targets) > 1 or trial_s is not None or image.suffix == ".toml":
-        _flash_fleet(new, targets, trial_s, as_json)
+        _flash_fleet(new, policy.stem, targets, trial_s, as_json)
         return
     if remote := _remote(where):
         show(remote.install(new, policy.stem), as_json)
         return
-    missing = not os.path.exists(image)
-    if missing:
-        create_image(image, new, on_trial=True)
-    with open_image(image, write=True) as opened:
-        if not missing:
-            opened.install(new)
-        note_flashed(image, opened.directory.active.lineage, policy.stem)
+    install(image, new, policy.stem)
+    with open_image(image) as opened:
         _show_briefly(image, opened, as_json)
 
 
@@ -119,10 +113,12 @@ def rollback(where: ImageOrUrl, as_json: Json = False) -> None:
         _show_briefly(Path(where), opened, as_json)
 
 
-def _flash_fleet(policy: "Policy", targets: list[str], trial_s: float | None, as_json: bool) -> None:
+def _flash_fleet(
+    policy: "Policy", name: str, targets: list[str], trial_s: float | None, as_json: bool
+) -> None:
     from trundle.tools.fleet.rollout import Rollout
 
-    rollout = Rollout(policy, targets, trial_s)
+    rollout = Rollout(policy, name, targets, trial_s)
     try:
         rollout.run()
     finally:  # after Ctrl-C too

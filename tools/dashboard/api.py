@@ -38,6 +38,7 @@ from trundle.tools.running import wording
 from trundle.tools.running.channel import LATE, MAX_ORDER_BYTES, to_json
 from trundle.tools.running.journal import AskEvents
 from trundle.tools.strict import convert
+from trundle.tools.sweep.camera_picture import swept_in_picture
 from trundle.tools.text import printable
 
 PAGE = Path(__file__).with_name("page")
@@ -58,6 +59,7 @@ def make_app(latest: Latest, last_order: LastOrder) -> ASGIApp:
         Route("/api/history", api.history),
         Route("/api/history/{name}", api.result_picture),
         Route("/api/picture", api.picture),
+        Route("/api/swept", api.swept),
         Route("/api/floor", api.floor),
         Route("/api/learning", api.learning),
         Route("/api/policy", api.download),
@@ -164,6 +166,12 @@ class _Api:
         if self._latest.jpeg is None:
             raise HTTPException(404, "The camera has given no picture.")
         return Response(self._latest.jpeg, media_type="image/jpeg")
+
+    def swept(self, request: Request) -> Response:
+        floor = self._news().scene.get("floor")
+        if not (floor and floor["camera"]):
+            raise HTTPException(404, "No camera has placed a sweeper yet.")
+        return Response(swept_in_picture(floor, self._latest.jpeg), media_type="image/jpeg")
 
     async def floor(self, request: Request) -> Response:
         return Response(await self._floor.get(), media_type=JSON)

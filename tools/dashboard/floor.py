@@ -20,6 +20,8 @@ def describe_marks(floor: dict[str, Any], status: dict[str, Any]) -> dict[str, A
         "dock": shown.dock,
         "config_zones": shown.fixed_zones,
         "drawn_zones": shown.drawn_zones,
+        "has_lidar": floor["has_lidar"],
+        "in_picture": floor["camera"] is not None,
         "stuck_m": floor["stuck"] if shown.home else [],
         "chosen_rooms": floor["rooms"] if status.get("activity") else [],
     }

@@ -63,17 +63,17 @@ class Member:
 
 
 class Rollout:
-    def __init__(self, policy: Policy, places: Sequence[str], trial_s: float | None) -> None:
+    def __init__(self, policy: Policy, name: str, places: Sequence[str], trial_s: float | None) -> None:
         """Checks every target, and changes nothing. Raises BadInput if the command itself is wrong."""
         if len(places) > MOST_TARGETS:
             raise BadInput(
                 f"That is more than {MOST_TARGETS} targets, which is the limit. Flash them in parts."
             )
-        self._policy, self._trial_s = policy, trial_s
+        self._policy, self._name, self._trial_s = policy, name, trial_s
         self.members = [Member(target) for where in places for target in find_targets(where)]
-        name, times = Counter(os.path.realpath(it.target.name) for it in self.members).most_common(1)[0]
+        path, times = Counter(os.path.realpath(it.target.name) for it in self.members).most_common(1)[0]
         if times > 1:
-            twice = next(it.target.name for it in self.members if os.path.realpath(it.target.name) == name)
+            twice = next(it.target.name for it in self.members if os.path.realpath(it.target.name) == path)
             raise BadInput(f"{twice} is given more than once. Keep one.")
         with ThreadPoolExecutor(AT_ONCE) as pool:  # each dead address takes its time
             list(pool.map(self._check, self.members))
@@ -116,7 +116,7 @@ class Rollout:
             self._check(member)
         if member.outcome is Outcome.HELD_BACK:
             with member.ending_as(Outcome.FAILED):
-                member.standing = member.target.flash(self._policy)
+                member.standing = member.target.flash(self._policy, self._name)
                 member.outcome = Outcome.FLASHED if member.standing.in_use else Outcome.PENDING
                 if not member.standing.in_use:
                     member.why = f"{member.target.name} has not changed over. It should when it is at rest."

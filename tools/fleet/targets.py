@@ -16,7 +16,8 @@ from trundle.tools.dashboard.client import Remote
 from trundle.tools.files import check_writable
 from trundle.tools.network.flashing import flash_agents, roll_call
 from trundle.tools.store.beacon import news_of
-from trundle.tools.store.images import create_image, open_image, origin_in, origin_of
+from trundle.tools.store.images import open_image, origin_in, origin_of
+from trundle.tools.store.installing import install
 from trundle.tools.store.policies import is_image
 
 CHANGE_OVER_S = 5.0
@@ -50,7 +51,7 @@ class Target(Protocol):
 
     def look(self) -> Standing: ...
 
-    def flash(self, policy: Policy) -> Standing: ...
+    def flash(self, policy: Policy, name: str) -> Standing: ...
 
 
 class ImageTarget:
@@ -74,12 +75,8 @@ class ImageTarget:
                 image.directory.job, image.policy(entry), origin_in(entry), on_trial, running, busy, in_use
             )
 
-    def flash(self, policy: Policy) -> Standing:
-        if os.path.exists(self._path):
-            with open_image(self._path, write=True) as image:
-                image.install(policy)
-        else:
-            create_image(self._path, policy, on_trial=True)
+    def flash(self, policy: Policy, name: str) -> Standing:
+        install(self._path, policy, name)
         give_up_s = time.monotonic() + CHANGE_OVER_S
         while not (standing := self.look()).in_use and time.monotonic() < give_up_s:
             time.sleep(0.05)
@@ -97,8 +94,8 @@ class DashboardTarget:
         origin, on_trial = stored.get("origin"), bool(stored.get("trial"))  # 0.2.0 gives no origin
         return Standing(policy.job, policy, origin, on_trial, origin is not None, state in BUSY)
 
-    def flash(self, policy: Policy) -> Standing:
-        in_use = self._remote.install(policy)["in_use"]
+    def flash(self, policy: Policy, name: str) -> Standing:
+        in_use = self._remote.install(policy, name)["in_use"]
         return self.look()._replace(in_use=in_use)
 
 
@@ -114,7 +111,7 @@ class AgentTarget:
             raise Unfinished(f"{self.name} does not answer. Check that its node runs.")
         return Standing(NAVIGATE)
 
-    def flash(self, policy: Policy) -> Standing:
+    def flash(self, policy: Policy, name: str) -> Standing:
         assert self._agent
         if flash_agents(self._keys, policy, [self._agent])[self._agent]:
             return Standing(NAVIGATE, policy, origin_of(policy), on_trial=True)

@@ -25,6 +25,7 @@ def sweep_scene(sweeper: Sweeper, clean: Clean | None, memory: Memory) -> dict[s
         "begun": clean is not None,
         "aligned": bool(clean and memory.home and _is_aligned(clean, memory.home)),
         "dock": clean and clean.chart.dock,
+        "has_lidar": sweeper.spec.has_lidar,
         "camera": _camera(clean) if clean else None,
         "rooms": clean.rooms if clean else (),
     }

@@ -41,6 +41,12 @@ export class SweepView {
 
   async refresh() {
     this.#viewport.frame(this.#drawing.showMap(await call("floor")));
+    const picture = $("#swept");
+    picture.hidden = !this.#now?.floor.in_picture;
+    if (picture.hidden || $("#details").hidden) return;
+    const before = picture.src;
+    picture.src = URL.createObjectURL(await call("swept", { as: "blob" }));
+    URL.revokeObjectURL(before);
   }
 
   show(now) {
@@ -69,7 +75,7 @@ export class SweepView {
   }
 
   prompt() {
-    const { status, verbs } = this.#now;
+    const { status, floor } = this.#now;
     const working = isBusy(status) && "No-go zones cannot change while it works. Press STOP first.";
     const why = whyNoOrders(status);
     const cancel = { label: "Cancel", run: () => ([this.#rooms, this.#aiming] = [[], false]) };
@@ -79,7 +85,7 @@ export class SweepView {
     const buttons = [
       ...workButtons(status, { label: unmapped ? "Clean" : "Clean all", urgent: true, run: () => order("start") }),
       { label: "No-go", why: working || why || unmapped, run: () => this.#editor.begin() },
-      verbs.includes("goto") && { label: "Go to", why: why || unmapped, run: () => (this.#aiming = true) },
+      floor.has_lidar && { label: "Go to", why: why || unmapped, run: () => (this.#aiming = true) },
     ];
     return this.#editor.prompt(working || why) ?? { hint: this.#hint(unmapped), buttons };
   }
