@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import itertools
 import json
 import os
 import re
@@ -134,7 +135,8 @@ def _first_byte_s(shell: Shell, job: str) -> float:
 
 @contextlib.contextmanager
 def _emulated_run(shell: Shell, job: str, options: str) -> Iterator["subprocess.Popen[str]"]:
-    _write_config(shell, job, lambda: "never-opened")
+    numbers = itertools.count()
+    _write_config(shell, job, lambda: f"never-opened-{next(numbers)}")
     with shell.start("emulate robot.toml") as emulator:
         _await_line(emulator, "Ready")
         with shell.start(f"run robot.emulated.toml {CASES[job].work} {options} --json") as run:
