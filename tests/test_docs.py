@@ -121,7 +121,7 @@ def test_configs_load(page):
         if "job" not in data:
             if not all(isinstance(table, dict) for table in data.values()):
                 continue  # loose keys
-            base = SWEEP if "sweep" in data else tomllib.loads(NAVIGATE)
+            base = SWEEP if data.keys() & {"sweep", "gyro"} else tomllib.loads(NAVIGATE)
             data = base | {
                 name: it if "driver" in it else base.get(name, {}) | it for name, it in data.items()
             }

@@ -115,7 +115,8 @@ def test_a_carried_robot_finds_itself_again():
     flat = Flat(planned())
     flat.start()
     flat.finish(20).carry(2.8 + 0.2j, 2.0)
-    assert "lifted" in flat.controller.failure
+    assert "lifted" in flat.controller.fault
+    flat.restart()
     flat.start()
     assert flat.finish(1).job.status().lost
     assert flat.finish().ended_well and not flat.job.status().lost and flat.coverage() > 0.9

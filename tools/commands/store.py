@@ -50,8 +50,7 @@ def flash(
     A missing image is created. A lone image that is in use changes over when its controller is next at rest.
     Of several targets, those that are busy or have the policy already are left alone, so it can be repeated.
     """
-    from trundle.tools.store.images import open_image
-    from trundle.tools.store.installing import install
+    from trundle.tools.store.installing import installed
     from trundle.tools.store.policies import read_policy
 
     new, where, image = read_policy(policy), targets[0], Path(targets[0])
@@ -61,8 +60,7 @@ def flash(
     if remote := _remote(where):
         show(remote.install(new, policy.stem), as_json)
         return
-    install(image, new, policy.stem)
-    with open_image(image) as opened:
+    with installed(image, new, policy.stem) as opened:
         _show_briefly(image, opened, as_json)
 
 

@@ -17,7 +17,7 @@ from trundle.tools.files import check_writable
 from trundle.tools.network.flashing import flash_agents, roll_call
 from trundle.tools.store.beacon import news_of
 from trundle.tools.store.images import open_image, origin_in, origin_of
-from trundle.tools.store.installing import install
+from trundle.tools.store.installing import installed
 from trundle.tools.store.policies import is_image
 
 CHANGE_OVER_S = 5.0
@@ -76,8 +76,8 @@ class ImageTarget:
             )
 
     def flash(self, policy: Policy, name: str) -> Standing:
-        install(self._path, policy, name)
-        give_up_s = time.monotonic() + CHANGE_OVER_S
+        with installed(self._path, policy, name):
+            give_up_s = time.monotonic() + CHANGE_OVER_S
         while not (standing := self.look()).in_use and time.monotonic() < give_up_s:
             time.sleep(0.05)
         return standing

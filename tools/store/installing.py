@@ -1,14 +1,18 @@
 """Flashing a policy into an image's file."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
+from trundle.controller.store.image import Image
 from trundle.controller.store.policy import Policy
 from trundle.tools.store.images import create_image, open_image
 from trundle.tools.store.logbook import note_flashed
 
 
-def install(path: Path, policy: Policy, name: str) -> None:
+@contextlib.contextmanager
+def installed(path: Path, policy: Policy, name: str) -> Iterator[Image]:
     """It goes on trial. A missing image is made."""
     missing = not os.path.exists(path)
     if missing:
@@ -17,3 +21,4 @@ def install(path: Path, policy: Policy, name: str) -> None:
         if not missing:
             image.install(policy)
         note_flashed(path, image.directory.active.lineage, name)
+        yield image

@@ -281,8 +281,10 @@ class Sweep(Mission):
         clean, driving, elapsed_s = self.clean, self._driving, senses.reflex.feel.elapsed_s
         assert clean and driving
         self._paused = False
-        if not self._placed:  # most drivers fault sooner
-            raise GaveUp(Code.LOST, "The robot was lifted. Put it down, and start again.")
+        if not self._placed:  # not every driver faults by itself
+            return Progress(
+                NO_COMMAND, fault="The robot was lifted, or a wheel dropped. Put it on level floor."
+            )
         if self.memory.forget_pose():  # or after a power cut it would begin from there
             return Progress(NO_COMMAND, save=True)
         if senses.robot is None:
