@@ -78,3 +78,9 @@ def flood_step(wet: Mask, mask: Mask) -> Mask:
         reached[runs[wet & mask]] = True
         wet, mask = (reached[runs] & mask).T, mask.T
     return wet
+
+
+def flooded(wet: Mask, mask: Mask) -> Mask:
+    while ((wider := flood_step(wet, mask)) != wet).any():
+        wet = wider
+    return wet

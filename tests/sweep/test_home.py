@@ -209,3 +209,12 @@ def test_a_chosen_room_behind_a_closed_door_is_not_done():
     flat = Flat(planned(), kinds)
     flat.start("room2")
     assert flat.finish().controller.failure_code == "unreachable" and flat.controller.status().docked
+
+
+def test_a_large_table_is_not_taken_for_floor_that_was_missed():
+    kinds = np.zeros((120, 120), np.uint8)
+    kinds[45:95, 35:85] = SOLID
+    flat = Flat(kinds=kinds)
+    flat.start()
+    status = flat.finish().job.status()
+    assert status.passes == 1 and status.estimated_coverage == pytest.approx(flat.coverage(), abs=0.04)

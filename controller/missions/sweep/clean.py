@@ -27,7 +27,9 @@ from trundle.controller.raster import Patch
 from trundle.controller.robot_spec import strays
 from trundle.controller.world.fence import APPROACH_M
 from trundle.controller.world.floor_grid import CELL_M, FINE_M, SWEPT, add_hazard
+from trundle.controller.world.home import Rows
 from trundle.controller.world.redrawing import Redrawing
+from trundle.controller.world.survey import driven_floor, islands_m2
 
 LOW_BATTERY = 0.15  # is kept for feeling along the walls, should the map fail to lead home
 CHARGE_PER_M = 0.0016  # of the way home as the crow flies, for a battery of an hour
@@ -256,6 +258,18 @@ class Clean:
             begin_leg(sweeper.behaviours.leg, sweeper.locator, swept_m2)
             fire(plan, Cue.LEAVE_DOCK)
 
+    def _missing_m2(self, reached_m2: float, track: Rows) -> float:
+        """With much less floor than its lap of the walls enclosed, the map has misled it. Otherwise 0."""
+        lap_m2 = self.chart.lap_m2
+        if self.rooms or self._scope.zones or reached_m2 >= LEAST_OF_LAP * lap_m2:
+            return 0.0
+        driven, edges = (
+            driven_floor(track.places, float(self.sweeper.spec.width_m), None),
+            track.chosen(track.kinds == EDGE),
+        )
+        lap_m2 -= islands_m2(driven, edges.places + edges.arrows)
+        return lap_m2 - reached_m2 if reached_m2 < LEAST_OF_LAP * lap_m2 else 0.0
+
     def _end_pass(self) -> None:
         sweeper, tally, track = self.sweeper, self.tally, self.chart.track
         driven_m, go_to = sweeper.locator.belief.driven_m, sweeper.behaviours.go_to
@@ -273,9 +287,8 @@ class Clean:
                 min(reached_m2, self._floor_m2),
                 min(rest_m2, 0.03 * reached_m2),
             )
-        # With much less floor than its lap of the walls enclosed, the map has misled it.
-        short = not self.rooms and not self._scope.zones and reached_m2 < LEAST_OF_LAP * self.chart.lap_m2
-        rest_m2 = max(rest_m2, short * (self.chart.lap_m2 - reached_m2))
+        missing_m2 = self._missing_m2(reached_m2, track)
+        short, rest_m2 = missing_m2 > 0.0, max(rest_m2, missing_m2)
         if self.chart.adrift:  # its own map shows only where it has been
             rest_m2 = max(rest_m2, self._home_m2 - reached_m2)
         tally.reached, tally.floor_m2 = reached_m2 / max(0.01, reached_m2 + rest_m2), reached_m2 + rest_m2
