@@ -37,8 +37,9 @@ class Visit:
     def button(self, label):
         return self.page.get_by_role("button", name=label, exact=True)
 
-    def press(self, label, count=1, *, pause_ms=0):
-        self.page.wait_for_timeout(pause_ms)
+    def press(self, label, count=1):
+        """At a person's pace, which also lets the row of buttons settle."""
+        self.page.wait_for_timeout(APART_MS)
         self.button(label).click(click_count=count, force=True)
 
     def tap(self, point, count=1, within=".camera"):
@@ -102,7 +103,7 @@ def test_steering_on_a_phone(live, visit, other_policy, tmp_path):
     expect(visit.detail).to_contain_text("Trip stopped")
 
     visit.press("Keep-out")
-    visit.press("Save", pause_ms=APART_MS)
+    visit.press("Save")
     expect(visit.message).to_contain_text("three corners")
     for corner in ([250, 380], [330, 380], [330, 450]):
         visit.tap(corner)
@@ -142,7 +143,7 @@ def test_steering_on_a_phone(live, visit, other_policy, tmp_path):
     visit.look("learning")
     visit.press("Roll back to factory")
     lose_one_reply(page, "**/api/rollback*")
-    visit.press("Press again", count=2, pause_ms=APART_MS)
+    visit.press("Press again", count=2)
     expect(visit.message).to_contain_text("factory is in use")
     assert live.get("learning")["name"] == "factory"
 
