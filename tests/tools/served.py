@@ -51,6 +51,13 @@ class Served:
         self.powered = bool(speed_m_s or turn_rad_s)
         return self._move(speed_m_s, turn_rad_s, elapsed_s)
 
+    def commands(self):
+        """Each command that the robot has been sent so far, with those still on the wire."""
+        with self.lock:
+            for ahead_s in (0.0, 0.2):
+                self.terminals["robot"].serve(time.monotonic() + ahead_s)
+            return set(self.robot.received.split(b"\r")[:-1])
+
     def _serve(self):
         while not self._closing.wait(0.002):
             with self.lock:

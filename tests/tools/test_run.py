@@ -19,6 +19,7 @@ from trundle.controller.missions.navigate.mission import Navigate
 from trundle.tools.store.policies import factory_policy
 
 STOP = b"m 0 0\r"
+HARMLESS = {b"", b"b", b"e", b"m 0 0"}
 FAR = "300,190"  # in the Pixy2's picture
 IN_RING = "420,240"  # in the simulated camera's
 
@@ -119,7 +120,7 @@ def test_a_stop_during_booting_cancels_the_work(serve, processes, cli):
     served.terminals["camera"].wire.disturb()
     code, _, err = finish(running)
     assert (code, err) == (1, "trundle: Stopped by trundle send.\n")
-    assert set(served.robot.received.split(b"\r")) <= {b"", b"b", b"e", b"m 0 0"}
+    assert served.commands() <= HARMLESS
 
 
 @pytest.mark.parametrize("work", [[], ["--goto", IN_RING]], ids=["waiting", "working"])
@@ -168,11 +169,11 @@ def test_a_full_disk_changes_nothing_and_moves_nothing(serve, cli, tmp_path, mon
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    board, before = serve().robot, files(tmp_path)
+    served, before = serve(), files(tmp_path)
     monkeypatch.setattr(os, "fsync", full)
     cli("run", "robot.toml", *work).assert_refused("robot.flash", "No space")
     assert files(tmp_path) == before
-    assert set(board.received.split(b"\r")) <= {b"", b"b", b"e", b"m 0 0"}
+    assert served.commands() <= HARMLESS
 
 
 def test_a_damaged_image_is_reported_and_left_alone(simulated, cli, tmp_path):
