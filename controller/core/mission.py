@@ -106,6 +106,10 @@ class Mission(ABC):
     def status(self) -> MissionStatus:
         return MissionStatus()
 
+    def believed_pose(self) -> tuple[float, float, float] | None:
+        """Metres and radians on the floor, right or wrong. It is cheap enough for every tick."""
+        return None
+
     def scene(self) -> dict[str, Any]:
         """Copies of what a picture of the work needs."""
         return {}

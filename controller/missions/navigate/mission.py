@@ -18,7 +18,7 @@ from trundle.controller.core.orders import Order
 from trundle.controller.failure import Code, Failure, GaveUp, Unreachable
 from trundle.controller.learning.guard import FAILED
 from trundle.controller.learning.settings import Use
-from trundle.controller.locate.camera.calibration import Point, to_floor
+from trundle.controller.locate.camera.calibration import Point, heading_on_floor, to_floor
 from trundle.controller.missions.navigate.checks import check_order
 from trundle.controller.missions.navigate.experience import Experience
 from trundle.controller.missions.navigate.methods import BASELINES, JOB, new_pilot
@@ -191,6 +191,10 @@ class Navigate(Mission):
             lap=stops[0].round.lap if stops and stops[0].round else None,
             places=self._places.names,
         )
+
+    def believed_pose(self) -> tuple[float, float, float] | None:
+        seen, eye = self.watch.last_sighting, self.site.eye
+        return seen and (*to_floor(eye.fov, eye.lens, *seen[:2]), heading_on_floor(eye.fov, eye.lens, *seen))
 
     def scene(self) -> dict[str, Any]:
         return navigate_scene(self.watch, self._places, self._targets.queue)

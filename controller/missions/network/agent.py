@@ -243,6 +243,9 @@ class Agent(Mission):
         shared = msgspec.structs.asdict(self.navigate.status())
         return AgentStatus(**shared, agent=self.camera, connected=self.connected, neighbours=neighbours)
 
+    def believed_pose(self) -> tuple[float, float, float] | None:
+        return self.navigate.believed_pose()
+
     def scene(self) -> dict[str, Any]:
         return self.navigate.scene()
 

@@ -199,6 +199,10 @@ class Sweep(Mission):
     def status(self) -> SweepStatus:
         return sweep_status(self._activity, self.clean, self.memory, self._pose)
 
+    def believed_pose(self) -> PlainPose | None:
+        pose = self.sweeper.locator.pose
+        return (pose.x_m, pose.y_m, pose.heading_rad) if self._placed else self._pose
+
     def scene(self) -> dict[str, Any]:
         return sweep_scene(self.sweeper, self.clean, self.memory)
 
