@@ -26,3 +26,20 @@ def test_every_kind_of_order_that_0_2_0_recorded_is_read():
     assert len({order.verb() for order in orders}) == 12
     assert Goto("the test", (420.0, 240.0)) in orders
     assert KeepOut("the test", (((1.0, 2.0), (30.0, 4.0), (5.0, 60.0)),), expires_s=99.5) in orders
+
+
+def test_a_recording_of_the_first_format_still_opens():
+    reader = Reader(STORED / "navigate-v1.mcap")
+    start, *ticks, table = reader
+    assert (start.config["job"], len(ticks), len(table.sha256), reader.complete) == ("navigate", 30, 64, True)
+    assert [order.point for tick in ticks for order in tick.inputs.orders] == [(320.0, 380.0)]
+    assert any(tick.inputs.frame and tick.inputs.frame.sighting for tick in ticks)
+
+
+def test_one_without_an_index_is_inspected_too(cli):
+    found = cli("inspect", STORED / "sweep-v1.fault.mcap", "--json").json
+    assert (found["release"], found["ticks"], found["fault"]) == ("0.1.0", 501, "The end.")
+    first, later = (
+        cli("inspect", STORED / "sweep-v1.fault.mcap", "--at", it, "--json").json for it in (0, 5.01)
+    )
+    assert later["number"] - first["number"] == 251

@@ -1,7 +1,8 @@
 """The measurements behind the docs' figures. Each module's `measure(quick)` yields tables."""
 
 import os
-from collections.abc import Sequence
+import resource
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -27,6 +28,17 @@ def spread(values: Sequence[float], form: str) -> str:
 def cpu_s(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def processor_s(work: Callable[[], object]) -> float:
+    """What it takes of this process, and of those that it starts and waits for."""
+
+    def so_far_s() -> float:
+        return sum(sum(resource.getrusage(it)[:2]) for it in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+    before_s = so_far_s()
+    work()
+    return so_far_s() - before_s
 
 
 def peak_mib(pid: int) -> int:

@@ -66,10 +66,21 @@ def flash(
 
 @app.command(epilog="Example: trundle inspect robot.flash --json")
 def inspect(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A policy or a flash image.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A policy, a flash image or a recording.")],
+    at_s: Annotated[
+        float | None,
+        typer.Option("--at", min=0, metavar="SECONDS", callback=finite, help="Show a recording's tick then."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say what a policy or an image holds."""
+    """Say what a policy, an image or a recording holds."""
+    from trundle.tools.recording.file import is_recording
+
+    if at_s is not None or is_recording(file):
+        from trundle.tools.recording.story import describe, describe_moment
+
+        show(describe(file) if at_s is None else describe_moment(file, at_s, flat=not as_json), as_json)
+        return
     from trundle.tools.store.images import describe_image, describe_policy, open_image
     from trundle.tools.store.policies import is_image, read_policy
 

@@ -15,10 +15,8 @@ import numpy as np
 
 from trundle.controller.core.controller import Inputs
 from trundle.controller.core.orders import Order
-from trundle.hal.interfaces import Drive, Scan
+from trundle.hal.interfaces import STOP, Drive, RobotReading, Scan
 from trundle.tools.missions import order_kinds
-
-VERSION = 1
 
 
 class Start(NamedTuple):
@@ -31,7 +29,7 @@ class Start(NamedTuple):
 
 
 class Checkpoint(NamedTuple):
-    """Stands in for Start in a recording that begins in the middle of a run."""
+    """The controller after the tick before it. A recording that begins in mid-run has one for a Start."""
 
     controller: bytes | None  # None if the job could not be copied
 
@@ -41,7 +39,7 @@ class Tick(NamedTuple):
     inputs: Inputs
     state: str = ""
     requested: Drive | None = None  # by the job
-    drive: Drive | None = None  # what the gate let through
+    drive: Drive = STOP  # what the gate let through
     updates: int = 0
     fault: str | None = None  # only on the tick that tripped it
     crash: str | None = None  # a traceback, in place of the outputs
@@ -62,6 +60,12 @@ class Crash(NamedTuple):
     traceback: str
 
 
+class Poses(NamedTuple):
+    """After a tick. It is written in Foxglove's form, and never read back."""
+
+    by_name: dict[str, tuple[float, float, float] | None]  # a lone robot's name is empty
+
+
 class _Moment(msgspec.Struct):
     now_s: float
 
@@ -73,6 +77,16 @@ class _Outline(msgspec.Struct):
     crash: str | None = None
 
 
+class _PackedScan(msgspec.Struct):
+    at_s: float
+    bearings_rad: bytes
+    ranges_m: bytes
+
+    def unpack(self) -> Scan:
+        return Scan(self.at_s, np.frombuffer(self.bearings_rad, "<f4"), np.frombuffer(self.ranges_m, "<f4"))
+
+
+Build = Callable[[Any], Any]
 Message = Start | Checkpoint | Tick | Adopted | TableHash | Crash
 TOPICS: dict[Any, str] = {
     Start: "/start",
@@ -83,6 +97,7 @@ TOPICS: dict[Any, str] = {
     Crash: "/crash",
 }
 _KINDS = {topic: kind for kind, topic in TOPICS.items()}
+_AS_THEY_ARE = frozenset((types.NoneType, bool, int, str))
 _OUTLINE = msgspec.json.Decoder(_Outline)
 
 
@@ -91,8 +106,12 @@ def encode(message: Message) -> bytes:
 
 
 def decode(topic: str, data: bytes) -> Message | None:
-    """None for a topic from a later release."""
-    return _builder(_KINDS[topic])(msgspec.json.decode(data)) if topic in _KINDS else None
+    """None for a topic that is Foxglove's, or from a later release."""
+    if topic not in _KINDS:
+        return None
+    decoder, build = _decoding(_KINDS[topic])
+    message: Message = build(decoder.decode(data))
+    return message
 
 
 def skim(topic: str, data: bytes) -> Message | None:
@@ -103,15 +122,22 @@ def skim(topic: str, data: bytes) -> Message | None:
     return Tick(tick.number, Inputs(tick.inputs.now_s), fault=tick.fault, crash=tick.crash)
 
 
+def readings_of(inputs: Inputs) -> list[RobotReading | None]:
+    """One for each robot, in the config's order."""
+    return [it.reading for it in inputs.robots] or [inputs.robot]
+
+
 def _plain(value: Any) -> Any:
+    if type(value) in _AS_THEY_ARE:
+        return value
     if isinstance(value, float | np.floating):
         return float(value) if math.isfinite(value) else str(value)  # JSON has no infinity
     if isinstance(value, Scan):  # as text, its numbers would take four times the room
-        return {"at_s": value.at_s} | {
+        return {"at_s": _plain(value.at_s)} | {
             name: np.asarray(getattr(value, name), "<f4").tobytes() for name in Scan._fields[1:]
         }
     if isinstance(value, tuple | list):
-        items = [_plain(item) for item in value]
+        items = [it if type(it) in _AS_THEY_ARE else _plain(it) for it in value]
         return dict(zip(value._fields, items, strict=True)) if hasattr(value, "_fields") else items
     if isinstance(value, Order):
         return _plain({"verb": value.verb()} | msgspec.structs.asdict(value))
@@ -121,39 +147,65 @@ def _plain(value: Any) -> Any:
 
 
 @functools.cache
-def _builder(kind: Any) -> Callable[[Any], Any]:
-    """Undoes `_plain`. Unlike msgspec, it reads a NamedTuple by name, and leaves a whole number whole."""
+def _decoding(kind: Any) -> tuple[msgspec.json.Decoder[Any], Any]:
+    stand_in, build = _reading(kind)
+    return msgspec.json.Decoder(stand_in, strict=False), build  # not strict, so that "inf" is a float
+
+
+@functools.cache
+def _reading(kind: Any) -> tuple[Any, Build | None]:
+    """Undoes `_plain`: a type for msgspec to read, and what then makes the true one of it, if need be."""
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (types.UnionType, typing.Union):
-        others = [part for part in parts if part is not types.NoneType]
-        build = _builder(others[0] if len(others) == 1 else Any)
-        return lambda value: None if value is None else build(value)
-    if origin is tuple and ... not in parts:
-        builders = [_builder(part) for part in parts]
-        return lambda value: tuple([build(item) for build, item in zip(builders, value, strict=True)])
-    if origin in (tuple, list, Sequence):
-        build, container = _builder(parts[0]), list if origin is list else tuple
-        return lambda value: container(map(build, value))
+    if origin in (types.UnionType, typing.Union):  # with None, which is never built
+        stand_in, build = _reading(parts[0])
+        return stand_in | None, build
+    if origin in (tuple, Sequence):
+        stand_in, each = _reading(parts[0])
+        return types.GenericAlias(tuple, (stand_in, ...)), each and functools.partial(_items, each)
     if origin is Mapping:
-        build = _builder(parts[1])
-        return lambda value: {key: build(item) for key, item in value.items()}
+        stand_in, each = _reading(parts[1])
+        return types.GenericAlias(dict, (str, stand_in)), each and functools.partial(_values, each)
     if kind is Order:
-        return _order
+        return dict[str, Any], _order
     if kind is Scan:
-        return _scan
+        return _PackedScan, _PackedScan.unpack
     if hasattr(kind, "_fields"):
-        fields = {name: _builder(hint) for name, hint in typing.get_type_hints(kind).items()}
-        return lambda value: kind(**{key: fields[key](item) for key, item in value.items() if key in fields})
+        return _reading_by_name(kind)
     if kind is float:
-        return lambda value: value if type(value) is int else float(value)
-    if kind in (bytes, str):
-        return lambda value: msgspec.convert(value, kind)
-    return lambda value: value
+        return int | float, None  # a whole number stays whole
+    return kind if kind in (bytes, str) else Any, None
 
 
-def _scan(fields: dict[str, Any]) -> Scan:
-    arrays = (np.frombuffer(msgspec.convert(fields[name], bytes), "<f4") for name in Scan._fields[1:])
-    return Scan(fields["at_s"], *arrays)
+def _reading_by_name(kind: Any) -> tuple[Any, Build]:
+    """msgspec would read a NamedTuple as a list, so it is given a Struct with the same fields."""
+    fields: list[Any] = []
+    nested, defaults = [], kind._field_defaults
+    for at, (name, hint) in enumerate(typing.get_type_hints(kind).items()):
+        stand_in, inner = _reading(hint)
+        if inner:
+            nested.append((at, inner, defaults.get(name)))
+        if name not in defaults:
+            fields.append((name, stand_in))
+        else:
+            fields.append((name, stand_in | None, None) if inner else (name, stand_in, defaults[name]))
+    as_tuple, new = msgspec.structs.astuple, tuple.__new__
+
+    def build(struct: Any) -> Any:
+        values = [*as_tuple(struct)]
+        for at, inner, default in nested:
+            values[at] = inner(value) if (value := values[at]) else default
+        return new(kind, values)
+
+    struct = msgspec.defstruct(kind.__name__, fields, gc=False)
+    return struct, build if nested else lambda struct: new(kind, as_tuple(struct))
+
+
+def _items(build: Build, items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(build, items))
+
+
+def _values(build: Build, items: dict[str, Any]) -> dict[str, Any]:
+    return {key: build(item) for key, item in items.items()}
 
 
 def _order(fields: dict[str, Any]) -> Order:

@@ -4,7 +4,6 @@ The tick only takes copies. Another thread encodes and writes.
 """
 
 import copy
-import importlib
 import logging
 import pickle
 import traceback
@@ -12,22 +11,34 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from trundle.controller.core.controller import Controller, Inputs, Outputs
 from trundle.controller.store.policy import Policy, encode_policy
 from trundle.hal.errors import BadInput
 from trundle.tools.recording import checkpoint
-from trundle.tools.recording.file import Writer, check_destination
-from trundle.tools.recording.messages import Adopted, Checkpoint, Crash, Message, Start, TableHash, Tick
+from trundle.tools.recording.messages import (
+    Adopted,
+    Checkpoint,
+    Crash,
+    Message,
+    Poses,
+    Start,
+    TableHash,
+    Tick,
+    readings_of,
+)
 from trundle.tools.recording.secrets import Secrets
 
+if TYPE_CHECKING:
+    from trundle.tools.recording.tape import TapeWriter
+
 CHECKPOINT_EVERY_TICKS = 500  # a fault leaves one to two such stretches: 10 to 20 s
+POSE_EVERY_TICKS = 5
 WRITE_EVERY_TICKS = 25  # the most that a kill loses; fewer would compress badly
 MAX_BACKLOG = 120  # a minute of writes that the disk has not taken
-HEADROOM_BYTES = 1_000_000  # for what is written until the next checkpoint
 
-Entry = Message | Future[Message] | bytes  # the last is a Tick, from `_put_by`
+Entry = Message | Poses | Future[Message] | bytes  # the last is a Tick, from `_put_by`
 
 log = logging.getLogger(__name__)
 
@@ -50,22 +61,25 @@ class Recorder:
     ) -> None:
         """`controller` was just made from the next four. Nothing is written before `begin` or a fault."""
         if tape:
+            from trundle.tools.recording.writer import check_destination
+
             check_destination(tape.path)
-            importlib.import_module("mcap.writer")  # now, and not while the tick wants the interpreter
         self.fault_file: Path | None = None  # once it is written
         self._controller, self._fault_path, self._tape = controller, fault_path, tape
         self._secrets = Secrets(config)
+        team = config.get("robot")
+        self._names: list[str] = [it["name"] for it in team] if isinstance(team, list) else [""]
         start = Start(self._secrets.config, site, f"{seed:x}", encode_policy(policy))
         self._stretches: deque[list[Entry]] = deque([[start]], maxlen=2)
         self._unwritten: list[Entry] = [start] if tape else []
         self._worker = ThreadPoolExecutor(1, "recorder")
         self._backlog: deque[Future[None]] = deque(maxlen=MAX_BACKLOG)
         self._packing: Future[Message] | None = None
-        self._ticks = 0
+        self._ticks = self._posed_ticks = 0
         self._begun = self._warned = False
         self._fault: str | None = None
         self._problem: str | None = None
-        self._writer: Writer | None = None  # belongs to the worker
+        self._files: TapeWriter | None = None  # belongs to the worker
 
     def begin(self) -> None:
         if not self._begun:
@@ -77,6 +91,9 @@ class Recorder:
         fault, self._fault = controller.fault if controller.fault != self._fault else None, controller.fault
         outcome = controller.state, outputs.progress.command.drive, outputs.drive, controller.mission.updates
         self._add_tick(inputs, *outcome, fault=fault and self._secrets.hide(fault), drives=outputs.drives)
+        if self._ticks - self._posed_ticks >= POSE_EVERY_TICKS or _has_scan(inputs):
+            self._posed_ticks = self._ticks
+            self._add(Poses({it: controller.named(it).mission.believed_pose() for it in self._names}))
         if fault:
             self._leave_last_seconds(self._table())
         if self._tape and (self._ticks + 1) % CHECKPOINT_EVERY_TICKS == 0:  # no tick bears both copies
@@ -107,7 +124,7 @@ class Recorder:
         if self._tape and self._begun:
             self._unwritten.append(self._table())
             self._hand_over()
-            self._worker.submit(self._on_tape, lambda: self._writer.close() if self._writer else None)
+            self._worker.submit(self._on_tape, lambda: self._files.writer.close() if self._files else None)
         self._worker.shutdown()
         return self._problem
 
@@ -159,8 +176,8 @@ class Recorder:
                 work()
         except Exception as error:  # noqa: BLE001 - the robot drives on, whatever happens to its recording
             self._give_up(str(error))
-            if self._writer:
-                self._writer.abandon()
+            if self._files:
+                self._files.writer.abandon()
 
     def _give_up(self, why: str) -> None:
         self._problem = self._problem or f"The recording ended early. {why}"
@@ -168,23 +185,18 @@ class Recorder:
         log.warning("%s", self._problem)
 
     def _write(self, tape: Tape, entries: list[Entry]) -> None:
-        """A file that is full ends at a checkpoint, and the next one begins with it."""
-        self._writer = self._writer or Writer(tape.path)
-        messages: list[Message] = []
-        for message in _resolved(entries):
-            if not isinstance(message, Checkpoint):
-                messages.append(message)
-            elif self._writer.size_bytes + HEADROOM_BYTES >= tape.limit_bytes / 2:
-                self._writer.write(messages)
-                self._writer.close()
-                self._writer, messages = Writer(tape.path), [message]
-        self._writer.write(messages)
+        from trundle.tools.recording.tape import TapeWriter
+
+        self._files = self._files or TapeWriter(*tape)
+        self._files.write(_resolved(entries))
 
     def _leave_last_seconds(self, *ending: Entry) -> None:
         entries = [entry for stretch in self._stretches for entry in stretch]
         self._worker.submit(self._write_fault_file, [*entries, *ending])
 
     def _write_fault_file(self, entries: list[Entry]) -> None:
+        from trundle.tools.recording.writer import Writer
+
         try:
             first, *rest = _resolved(entries)
             writer = Writer(self._fault_path)
@@ -193,6 +205,10 @@ class Recorder:
             self.fault_file = self._fault_path
         except BadInput as error:
             log.warning("The last seconds before the fault could not be kept. %s", error)
+
+
+def _has_scan(inputs: Inputs) -> bool:
+    return any(it and it.scan for it in readings_of(inputs))
 
 
 def _put_by(tick: Tick) -> Entry:
@@ -206,7 +222,7 @@ def _put_by(tick: Tick) -> Entry:
         return tick
 
 
-def _resolved(entries: Iterable[Entry]) -> list[Message]:
+def _resolved(entries: Iterable[Entry]) -> list[Message | Poses]:
     """On the worker, which has by now done all that was asked of it before."""
     return [
         it.result() if isinstance(it, Future) else pickle.loads(it) if isinstance(it, bytes) else it
