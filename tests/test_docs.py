@@ -10,6 +10,7 @@ import pytest
 import typer
 
 from tests.bench import NAVIGATE
+from trundle.controller.failure import Code
 from trundle.tools import benchmarks
 from trundle.tools.cli import app
 from trundle.tools.config import LearningSection
@@ -140,7 +141,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_references_are_complete():
     for kind in (_File, RobotSection, CameraSection, LearningSection):
-        for key in kind.__struct_fields__:
+        for key in {*kind.__struct_fields__} - {"markers"}:  # which the controller fills in
             assert re.search(rf"^\| `\[?{key}\]?` ", PAGES["docs/config.md"], re.MULTILINE), key
     manual = " ".join(PAGES.values())
     for section, own in OWN_KEYS.items():
@@ -149,5 +150,23 @@ def test_the_references_are_complete():
             assert not [
                 key for key in (*kind.__struct_fields__, *own.__struct_fields__) if f"{key}`" not in manual
             ]
-    for name in (*PARSER.commands, *VERBS):
-        assert re.search(f"`{name}[ `]", PAGES["docs/commands.md"]), name
+    for name in PARSER.commands:
+        assert f"trundle {name}" in manual, name
+    for name in (*VERBS, *Code):
+        assert re.search(f"`{name}[ `]", PAGES["docs/running.md"]), name
+
+
+def test_the_pages_that_code_names_exist():
+    for folder in ("controller", "examples", "hal", "sim", "tools"):
+        for path in (ROOT / folder).rglob("*"):
+            if path.suffix in (".py", ".js", ".service"):
+                assert {*re.findall(r"docs/[\w/-]+\.md", path.read_text())} <= PAGES.keys(), path
+
+
+def test_every_page_and_picture_is_linked():
+    linked = {
+        ((ROOT / page).parent / name).resolve()
+        for page, text in PAGES.items()
+        for name in re.findall(r"\]\(([^)#]+)", text)
+    }
+    assert {it.resolve() for it in ROOT.glob("docs/**/*.*")} <= linked

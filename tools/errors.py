@@ -1,4 +1,4 @@
-"""What can go wrong between a program and a controller. docs/client.md explains each."""
+"""What can go wrong between a program and a controller. docs/python.md explains each."""
 
 from trundle.controller.core.work import Event
 from trundle.hal.errors import Unfinished

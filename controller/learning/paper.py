@@ -1,4 +1,4 @@
-"""States and reward of Menegatti et al.; docs/navigation.md says how we read the unclear parts."""
+"""States and reward of Menegatti et al.; docs/training.md says how we read the unclear parts."""
 
 import math
 

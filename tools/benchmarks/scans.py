@@ -1,4 +1,4 @@
-"""The localiser on two real laser logs, beside KISS-ICP. docs/figures/lidar.md says where to get them."""
+"""The localiser on two real laser logs, beside KISS-ICP. docs/figures/sweep.md says where to get them."""
 
 import gzip
 import importlib.util

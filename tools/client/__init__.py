@@ -1,3 +1,3 @@
-"""The one way in which a program reaches a running controller. docs/client.md describes it."""
+"""The one way in which a program reaches a running controller. docs/python.md describes it."""
 
 TOKEN_VARIABLE = "TRUNDLE_TOKEN"

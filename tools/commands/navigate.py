@@ -30,7 +30,7 @@ DEMO_TRIPS = 6
 Lens = Annotated[
     Path | None,
     typer.Option(
-        metavar="FILE", help="A lens as JSON (docs/navigation.md), in place of the reference mirror."
+        metavar="FILE", help="A lens as JSON (docs/training.md), in place of the reference mirror."
     ),
 ]
 Height = Annotated[

@@ -19,7 +19,7 @@ from trundle.tools.strict import convert
 Pixels = Annotated[float, Meta(ge=0, le=20_000)]
 FORMAT = (
     "A lens file is JSON with width, height, centre, inner_radius, outer_radius, mirrored, and a table of "
-    "[pixel radius, degrees] rows: see docs/navigation.md."
+    "[pixel radius, degrees] rows: see docs/training.md."
 )
 ROOM_UNITS = 25.0  # somewhere in the view must be this far from every edge
 

@@ -21,7 +21,7 @@ JOB = "navigate"
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename={"lam": "lambda"}):
-    """What `--set` can change. The defaults are the default method's; docs/navigation.md explains each."""
+    """What `--set` can change. The defaults are the default method's; docs/training.md explains each."""
 
     alpha: Share = 1.0
     alpha_decay: Share = 0.8

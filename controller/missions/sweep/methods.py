@@ -40,7 +40,7 @@ Metres = Annotated[float, Meta(ge=0.05, le=2.0)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename={"lam": "lambda"}):
-    """What `--set` can change for the default method. docs/sweeping.md explains each."""
+    """What `--set` can change for the default method. docs/training.md explains each."""
 
     alpha: Share = 1.0
     alpha_decay: Share = 0.8
