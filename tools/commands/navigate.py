@@ -29,9 +29,7 @@ DEMO_TRIPS = 6
 
 Lens = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE", help="A lens as JSON (docs/training.md), in place of the reference mirror."
-    ),
+    typer.Option(metavar="FILE", help="A lens as JSON (docs/training.md), in place of the reference mirror."),
 ]
 Height = Annotated[
     float | None,
