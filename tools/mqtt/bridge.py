@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 from trundle.controller.core.controller import Inputs, Outputs
@@ -33,13 +34,16 @@ class Bridge:
         self._run, self._device, self._broker = run, device, broker
         self._verbs = {it.verb() for it in run.controller.mission.orders}
         self._commands = Commands(LocalLink(run.config_path))
-        broker.on_command, broker.on_forgotten = self._obey, self._announce_again
+        # A stop takes a while to be confirmed. On paho's thread, it would hold up the echoes.
+        self._in_turn = ThreadPoolExecutor(1, "mqtt commands")
+        broker.on_command = lambda command: self._in_turn.submit(self._obey, command)
+        broker.on_forgotten = self._announce_again
         self._wake, self._closing = threading.Event(), False
-        # From the tick and from paho's thread:
+        # From the other threads:
         self._status: dict[str, Any] | None = None
         self._floor: tuple[dict[str, Any], dict[str, Any]] | None = None  # with its status
         self._refusal: tuple[str, float] | None = None
-        self._halted = self._forgotten = False
+        self._forgotten = False
         self._status_s = self._map_s = -math.inf
         self._mapped: object = None
         # The publisher's own:
@@ -57,6 +61,7 @@ class Bridge:
         finally:
             self._closing = True
             self._wake.set()
+            self._in_turn.shutdown(wait=False, cancel_futures=True)
             publisher.join(2.0)
             self._broker.close()
 
@@ -67,7 +72,8 @@ class Bridge:
         if any(it.saves for it in orders):  # such as a no-go zone
             self._map_s = -math.inf
         if any(isinstance(it, HALTS) for it in orders):
-            self._halted, self._status_s = True, -math.inf
+            self._status_s = -math.inf
+            self._broker.hurry_echo()
         if outputs.events or now_s >= self._status_s + STATUS_EVERY_S:
             self._status_s, self._status = now_s, self._run.status()
             self._copy_map(self._status, now_s)
@@ -100,8 +106,6 @@ class Bridge:
             while not self._closing:
                 self._wake.wait(STATUS_EVERY_S)
                 self._wake.clear()
-                halted, self._halted = self._halted, False
-                self._broker.echo(at_once=halted)  # so that a start which follows is known to follow
                 if self._broker.ready and self._status:
                     self._publish(self._status)
         except Exception as error:  # noqa: BLE001 - the robot goes on, and must not seem to be heard from

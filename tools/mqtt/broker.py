@@ -10,6 +10,7 @@ import math
 import secrets
 import ssl
 import sys
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from trundle.tools.config import MqttSection
 from trundle.tools.mqtt.discovery import Device
 
 KEEP_ALIVE_S, LONGEST_RETRY_S, GOODBYE_S = 15, 5, 0.5
+ECHO_CHECK_S = 0.05
 ECHO_EVERY_S, SLOWEST_ECHO_S, ECHO_AGAIN_S = 0.5, 1.0, 5.0
 LOGIN_REFUSED = ("Not authorized", "Bad user name or password")
 
@@ -44,13 +46,13 @@ class Broker:
         password: bytes | None,
         tls: ssl.SSLContext | None,
     ) -> None:
-        self.on_command: Callable[[Command], None] = lambda command: None
+        self.on_command: Callable[[Command], object] = lambda command: None
         self.on_forgotten: Callable[[], None] = lambda: None  # the broker or Home Assistant has restarted
         self._keys, self._topic, self._birth = keys, device.topic, f"{keys.discovery_prefix}/status"
         self._awaited: tuple[bytes, float] | None = None  # the one echo that is on its way
         self._echoed_s = self._next_echo_s = -math.inf
         self._complaint: str | None = None
-        self._ready = self._closing = False
+        self._ready = self._closing = self._hurried = False
         # Under a fixed id, a new connection ends a dead one at once, whose will would otherwise come later.
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, f"trundle_{device.id}", protocol=MQTTProtocolVersion.MQTTv5
@@ -73,6 +75,7 @@ class Broker:
         """With a clean start and no session, the broker keeps no command for a robot that is away."""
         self._client.connect_async(*self._keys.address, KEEP_ALIVE_S, clean_start=True)
         self._client.loop_start()
+        threading.Thread(target=self._echo_until_closed, name="mqtt echo", daemon=True).start()
 
     def close(self) -> None:
         self._closing = True
@@ -84,8 +87,19 @@ class Broker:
     def publish(self, topic: str, payload: bytes) -> None:
         self._client.publish(topic, payload, retain=True)
 
-    def echo(self, *, at_once: bool = False) -> None:
-        """Called often. A lost echo is sent again under its first time."""
+    def hurry_echo(self) -> None:
+        """After a stop, so that a start which follows it is known to follow."""
+        self._hurried = True
+
+    def _echo_until_closed(self) -> None:
+        """On a thread of its own: while echoes wait, as for a map to be drawn, commands seem old."""
+        while not self._closing:
+            time.sleep(ECHO_CHECK_S)
+            hurried, self._hurried = self._hurried, False
+            self._echo(at_once=hurried)
+
+    def _echo(self, *, at_once: bool) -> None:
+        """A lost echo is sent again under its first time."""
         now_s, awaited = time.monotonic(), self._awaited
         if self._ready and (now_s >= self._next_echo_s or (at_once and not awaited)):
             self._awaited = awaited = awaited or (secrets.token_hex(8).encode(), now_s)
@@ -107,7 +121,7 @@ class Broker:
         client.subscribe([(it, live_only) for it in (self._topic("set/+"), self._topic("echo"), self._birth)])
         log.info("MQTT: connected to %s.", self._keys.url)
         self._complaint, self._awaited, self._echoed_s, self._ready = None, None, -math.inf, True
-        self.echo(at_once=True)
+        self._echo(at_once=True)
         self.on_forgotten()
 
     def _unreachable(self, client: Client, data: Any) -> None:
@@ -140,8 +154,7 @@ class Broker:
             self.on_command(Command(subject, bytes(message.payload), bool(message.retain), self._echoed_s))
         elif (awaited := self._awaited) and message.payload == awaited[0]:
             now_s, self._awaited = time.monotonic(), None
-            if (
-                now_s - awaited[1] < SLOWEST_ECHO_S
-            ):  # a broker that has stalled reads its backlog in any order
+            # A broker that has stalled reads its backlog in any order.
+            if now_s - awaited[1] < SLOWEST_ECHO_S:
                 self._echoed_s = awaited[1]
             self._next_echo_s = now_s + ECHO_EVERY_S
