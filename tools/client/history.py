@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,19 @@ import msgspec
 
 from trundle.tools.store.logbook import Result, history_folder, logbook_of, only, read_logbook
 
+SETTLED_S = 0.1
+
 
 def read_results(flash: Path, job: str) -> list[dict[str, Any]]:
     """The newest first. The files are read again only when they have changed, so leave the list as it is."""
     return _read(flash, job, (changed_at(logbook_of(flash)), changed_at(history_folder(flash))))
 
 
-def changed_at(path: Path) -> tuple[int, int] | None:
+def changed_at(path: Path) -> tuple[int, int, bool] | None:
+    """A file's time is coarse. So what was read just after one change may lack another of the same time."""
     with contextlib.suppress(OSError):
         found = path.stat()
-        return found.st_mtime_ns, found.st_size
+        return found.st_mtime_ns, found.st_size, time.time() - found.st_mtime > SETTLED_S
     return None
 
 

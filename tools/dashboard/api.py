@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -99,7 +100,7 @@ class _Api:
         while (news := self._news()).status["ticks"] < since:
             await asyncio.sleep(CATCH_UP_S)
         if "page" in request.query_params:
-            latest.looked_s = time.monotonic()
+            latest.looked_s, latest.gave_last_status = time.monotonic(), latest.has_ended
         floor, status = news.scene.get("floor"), news.status
         waiting = status["waiting"] and wording.for_buttons(status["waiting"])
         return _json(
@@ -152,7 +153,11 @@ class _Api:
         return _json(await asyncio.wrap_future(self._waiters.submit(self._link.events, question)))
 
     async def history(self, request: Request) -> Response:
-        return Response(await self._history.get(), media_type=JSON)
+        if not self._latest.gave_last_status:
+            return Response(await self._history.get(), media_type=JSON)
+        await self._history.forget()
+        afterwards = BackgroundTask(self._latest.gave_last_result.set)
+        return Response(await self._history.get(), media_type=JSON, background=afterwards)
 
     def result_picture(self, request: Request) -> Response:
         """Only a name that the history itself holds leads to a file."""
@@ -214,7 +219,7 @@ class _Api:
 
     def _news(self) -> News:
         news = self._latest.news
-        if news is None or time.monotonic() - news.at_s > SILENT_S:
+        if news is None or (time.monotonic() - news.at_s > SILENT_S and not self._latest.has_ended):
             raise NoAnswer("The controller is not answering. Check on the robot.")
         return news
 

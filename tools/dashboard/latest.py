@@ -1,11 +1,13 @@
 """All that the dashboard knows of its controller: the newest of each message, and a bounded history."""
 
 import math
+import threading
 from collections import deque
 from typing import Any
 
 import numpy as np
 
+from trundle.controller.core.states import State
 from trundle.controller.learning.referee import COUNT, GOOD, LEARNING, SUM
 from trundle.tools.dashboard.messages import Learned, Message, News, Picture, Setup
 
@@ -24,10 +26,15 @@ class Latest:
         self.news: News | None = None
         self.learned: Learned | None = None
         self.looked_s = -math.inf  # when a page last asked for the status
+        self.gave_last_status, self.gave_last_result = False, threading.Event()  # to a page
         self.jpeg: bytes | None = None
         self.cameras: dict[str, dict[str, Any]] = {}
         self.curve: list[dict[str, Any]] = []
         self._trails: dict[str, deque[tuple[float, float]]] = {}  # the last to have grown comes last
+
+    @property
+    def has_ended(self) -> bool:
+        return self.news is not None and self.news.status["state"] == State.SHUT_DOWN
 
     def take(self, message: Message) -> None:
         match message:

@@ -19,7 +19,7 @@ from trundle.hal.errors import BadInput
 from trundle.tools.client import TOKEN_VARIABLE
 from trundle.tools.dashboard.feed import Feed
 from trundle.tools.dashboard.last_order import LastOrder, new_descriptor
-from trundle.tools.dashboard.messages import FAREWELL_S, Setup
+from trundle.tools.dashboard.messages import LONGEST_FAREWELL_S, Setup
 from trundle.tools.missions import Watcher
 from trundle.tools.running.runner import Onlooker, Watched
 
@@ -93,7 +93,7 @@ def _serving(listener: socket.socket, setup: Setup, run: Watched) -> Iterator[Fe
         finally:
             feed.close()
             with contextlib.suppress(subprocess.TimeoutExpired):
-                server.wait(FAREWELL_S + 0.5)
+                server.wait(LONGEST_FAREWELL_S + 0.5)
             server.kill()
             sender.join()
 

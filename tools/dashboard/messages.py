@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from trundle.controller.store.policy import Policy
 
-FAREWELL_S = 1.5  # for which an open page can still fetch how the run ended
+FAREWELL_S = 1.5  # for which open pages can still fetch how the run ended
+LONGEST_FAREWELL_S = 4.0  # while none of them has
 
 
 class Setup(NamedTuple):

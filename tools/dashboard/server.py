@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 
 from trundle.tools.dashboard.last_order import LastOrder
 from trundle.tools.dashboard.latest import Latest
-from trundle.tools.dashboard.messages import FAREWELL_S
+from trundle.tools.dashboard.messages import FAREWELL_S, LONGEST_FAREWELL_S
 
 NICENESS = 5  # where cores are few, the tick goes first
 
@@ -47,9 +47,9 @@ def _follow(pipe: Connection, latest: Latest) -> None:
         while True:
             latest.take(pipe.recv())
     except (EOFError, OSError):
-        ended = latest.news is not None and latest.news.status["state"] == "shut_down"
-        if ended and time.monotonic() - latest.looked_s < 2 * FAREWELL_S:
+        if latest.has_ended and time.monotonic() - latest.looked_s < 2 * FAREWELL_S:
             time.sleep(FAREWELL_S)
+            latest.gave_last_result.wait(LONGEST_FAREWELL_S - FAREWELL_S)
         os._exit(0)
     except Exception:  # noqa: BLE001 - better no dashboard than one that shows the past
         traceback.print_exc()

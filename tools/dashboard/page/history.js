@@ -3,8 +3,12 @@
 import { call } from "./api.js";
 import { $, count, html, paint, percent, when } from "./dom.js";
 
+const STATUS_LAG_MS = 2000; // a result may get here before the status that says that its work has ended
+
 let results = [];
 let outdated; // the newest result when the robot last worked, which must not pass for that work's
+let wasBusy = false;
+let newest = { text: undefined, sinceMs: 0 };
 
 const kindOf = ({ outcome }) => ({ done: "good", stopped: "warn" })[outcome] ?? "bad";
 const duration = (seconds) => (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
@@ -17,8 +21,11 @@ function figures({ ended, seconds, swept_m2, arrivals }) {
 // Its words and its kind, for the head of the page.
 export function lastResult(busy) {
   const [last] = results;
-  if (busy) outdated = JSON.stringify(last);
-  return last && JSON.stringify(last) !== outdated
+  const text = JSON.stringify(last);
+  if (text !== newest.text) newest = { text, sinceMs: performance.now() };
+  if (busy && (!wasBusy || performance.now() - newest.sinceMs > STATUS_LAG_MS)) outdated = text;
+  wasBusy = busy;
+  return last && text !== outdated
     ? [`${last.says} ${when(last.ended)} · ${duration(last.seconds)}`, kindOf(last)]
     : null;
 }
