@@ -7,6 +7,7 @@ HOST = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]{1,5})?")
 _QUOTED_URL = re.compile(
     r"\b([a-zA-Z][a-zA-Z0-9+]{1,15}):/{1,2}([^\s'\"]*[@=][^\s'\"]*)"
 )  # a path keeps one slash
+_BARE_ADDRESS = re.compile(r"[\w.-]+:\d+(/|#|$)|\d+(\.\d+){3}/?$|.*#token=")
 
 
 def public_name(address: str | int) -> str:
@@ -28,6 +29,6 @@ def without_secrets(message: str) -> str:
 
 def dashboard_url(where: str) -> str | None:
     """An address that was typed without its http:// must not be taken for the name of a file."""
-    if re.match(r"[\w.-]+:\d+(/|#|$)", where):
-        return f"http://{where}"
-    return where if "://" in where else None
+    if "://" in where:
+        return where
+    return f"http://{where}" if _BARE_ADDRESS.match(where) else None

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import re
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ import msgspec
 
 from trundle.controller.core.orders import Answer, Order
 from trundle.controller.core.work import DONE, Event
+from trundle.hal.addresses import dashboard_url
 from trundle.hal.errors import BadInput
 from trundle.tools.client.local import LocalLink
 from trundle.tools.client.status import Status
@@ -35,10 +35,10 @@ class Link(Protocol):
 
 
 def link_to(where: str | os.PathLike[str]) -> Link:
-    if isinstance(where, str) and ("://" in where or re.match(r"[\w.-]+:\d+(/|#|$)", where)):
+    if isinstance(where, str) and (url := dashboard_url(where)):
         from trundle.tools.client.web import WebLink
 
-        return WebLink(where if "://" in where else f"http://{where}")
+        return WebLink(url)
     return LocalLink(Path(where).absolute())  # a script may change its folder
 
 
