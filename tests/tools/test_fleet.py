@@ -113,6 +113,9 @@ def test_repeating_it_keeps_what_has_been_learned_and_the_fallback(flash):
         ("new.policy", "not a flash image"),
         ("./a.flash", "more than once"),
         ("127.0.0.1:9", "token"),
+        ("127.0.0.1", "token"),
+        ("127.0.0.1/#token=!", "token"),
+        ("localhost#token=!", "token"),
     ],
 )
 def test_a_mistake_in_any_target_changes_none(flash, cli, last, words):
@@ -150,11 +153,10 @@ def test_a_trial_needs_a_running_controller(flash, cli):
     assert contents() == before
 
 
-def test_a_networks_agents_are_targets(flash, tmp_path, monkeypatch):
+def test_a_networks_agents_are_targets(flash, tmp_path):
     from trundle.tools.labs.network import Lab
     from trundle.tools.network.certificates import certify
 
-    monkeypatch.setattr("trundle.tools.network.flashing.ROLL_CALL_S", 1.0)
     certify(tmp_path / "keys", ["robot", "hall", "attic"])
     with Lab(tmp_path, ["hall", "attic"], tmp_path / "keys").serving() as lab:
         lab.start("hall")
@@ -163,3 +165,8 @@ def test_a_networks_agents_are_targets(flash, tmp_path, monkeypatch):
         assert flash("robot.toml", "attic.toml") == (1, [("flashed", NEW), ("unreachable", None)])
         with open_image(Path("hall.flash")) as image:
             assert image.policy().table_sha256() == NEW
+        before = contents()
+        assert flash("hall.toml") == (0, [("unchanged", None)]) and contents() == before
+        with open_image(Path("hall.flash"), write=True) as image:
+            image.roll_back()
+        wait_for(lambda: flash("hall.toml") == (0, [("flashed", NEW)]), "it to be flashed again")

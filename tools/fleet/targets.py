@@ -14,7 +14,7 @@ from trundle.tools.config import NetworkSection
 from trundle.tools.config_file import load_config
 from trundle.tools.dashboard.client import Remote
 from trundle.tools.files import check_writable
-from trundle.tools.network.flashing import flash_agents, roll_call
+from trundle.tools.network.flashing import digest_of, flash_agents, roll_call
 from trundle.tools.store.beacon import news_of
 from trundle.tools.store.images import open_image, origin_in, origin_of
 from trundle.tools.store.installing import installed
@@ -33,13 +33,13 @@ class Standing(NamedTuple):
     running: bool = False  # a controller is, and can tell how a trial ends
     busy: bool = False
     in_use: bool = True  # False while a running controller has yet to change over
+    digest: int | None = None  # of the policy as it was sent, from an agent, which tells no more
 
     def holds(self, flashed: Policy) -> bool:
         """That policy, or what has been learned from it."""
-        if self.policy is None or (self.policy.method, self.policy.settings) != (
-            flashed.method,
-            flashed.settings,
-        ):
+        if self.policy is None:
+            return self.digest == digest_of(flashed)
+        if (self.policy.method, self.policy.settings) != (flashed.method, flashed.settings):
             return False
         return self.origin == origin_of(flashed) or self.policy.table_sha256() == flashed.table_sha256()
 
@@ -100,16 +100,17 @@ class DashboardTarget:
 
 
 class AgentTarget:
-    """An agent tells only whether it has taken the policy that was just sent."""
+    """An agent tells only which policy it has been sent since it started."""
 
     def __init__(self, keys: NetworkSection, agent: str | None, config: str) -> None:
         """Without an agent's name, it stands for a site that does not answer."""
         self._keys, self._agent, self.name = keys, agent, f"{config} ({agent})" if agent else config
 
     def look(self) -> Standing:
-        if self._agent not in roll_call(self._keys):
+        present = roll_call(self._keys, [self._agent] if self._agent else [])
+        if self._agent not in present:
             raise Unfinished(f"{self.name} does not answer. Check that its node runs.")
-        return Standing(NAVIGATE)
+        return Standing(NAVIGATE, digest=present[self._agent])
 
     def flash(self, policy: Policy, name: str) -> Standing:
         assert self._agent

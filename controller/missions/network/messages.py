@@ -100,7 +100,7 @@ class Hello(_Message, frozen=True):
     to_target: Costs = {}
     problem: Text | None = None  # why it cannot do that task
     waiting: Text | None = None  # why it cannot do any
-    flashed: Number | None = None  # the last PolicyCopy that it has put in use
+    flashed: Number | None = None  # the PolicyCopy that it has in use
     scene: dict[str, Any] = {}  # for the dashboard
 
 

@@ -26,7 +26,7 @@ LEND_EVERY_S = 0.5
 
 class Sharing:
     def __init__(self, name: str, *, untrained: bool) -> None:
-        self.flashed: int | None = None  # the number of the last PolicyCopy that was put in use
+        self.flashed: int | None = None  # the number of the PolicyCopy that is in use
         self._name, self._untrained = name, untrained
         self._best: Seen | None = None
         self._met_s = self._asked_s = self._lent_s = -math.inf
@@ -75,6 +75,6 @@ class Sharing:
         return policy
 
     def adopted(self, policy: Policy) -> None:
-        self._untrained = False
+        self._untrained, self.flashed = False, None
         if self._awaited and self._awaited[1] == policy.table_sha256():
             self.flashed, self._awaited = self._awaited[0], None
