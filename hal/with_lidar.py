@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from trundle.hal.errors import DeviceError
-from trundle.hal.interfaces import STOP, Drive, Lidar, Robot, RobotReading, Scan
+from trundle.hal.interfaces import STOP, Lidar, Robot, RobotReading, Scan
+from trundle.hal.with_sensor import WithSensor
 
 SILENT_S = 0.8  # the wheels carry the pose over a shorter gap
+SILENT = "The lidar has stopped turning, or fallen silent. Check its power and wires."
 MOST_POINTS, FEWEST_RETURNS, COVERED_M = 1000, 20, 0.2
 
 
@@ -20,35 +22,21 @@ def from_the_middle(scan: Scan, at_m: complex, yaw_rad: float) -> Scan:
     return Scan(scan.at_s, np.angle(points).astype(np.float32), np.abs(points).astype(np.float32))
 
 
-class WithLidar:
+class WithLidar(WithSensor[Lidar]):
     def __init__(self, robot: Robot, lidar: Lidar, at_m: complex, yaw_rad: float) -> None:
-        self._robot, self._lidar, self._mount = robot, lidar, (at_m, yaw_rad)
+        super().__init__(robot, lidar)
+        self._mount, self._saw_s = (at_m, yaw_rad), -math.inf
         self._scan: Scan | None = None
-        self._heard_s, self._saw_s, self._drive = -math.inf, -math.inf, STOP
 
     def poll(self, now_s: float) -> RobotReading | None:
         reading = self._robot.poll(now_s)
-        if scan := self._lidar.poll(now_s):
+        if scan := self._sensor.poll(now_s):
             self._scan, self._heard_s = from_the_middle(scan, *self._mount), now_s
             if np.count_nonzero(self._scan.ranges_m > COVERED_M) >= FEWEST_RETURNS:
                 self._saw_s = now_s
             elif self._drive != STOP and now_s - self._saw_s > SILENT_S:
                 raise DeviceError("The lidar sees nothing. Uncover it, and wipe it.")
-        if now_s - self._heard_s > SILENT_S:
-            if self._drive != STOP:
-                raise DeviceError(
-                    "The lidar has stopped turning, or fallen silent. Check its power and wires."
-                )
-            return None
-        if reading is None:
+        if self._is_silent(now_s, SILENT_S, SILENT) or reading is None:
             return None
         scan, self._scan = self._scan, None
         return reading._replace(scan=scan)
-
-    def drive(self, drive: Drive, now_s: float) -> None:
-        self._drive = drive
-        self._robot.drive(drive, now_s)
-
-    def close(self) -> None:
-        self._robot.close()
-        self._lidar.close()

@@ -68,3 +68,11 @@ def test_a_gyro_that_falls_silent_stops_the_robot_and_is_named():
     bench.run(5)
     bench.devices["gyro"].exchange = lambda received, now_s: b""
     assert bench.until_state(State.FAULT) < 1.1 and "gyro" in bench.controller.fault
+
+
+def test_the_robot_is_stopped_before_its_sensors_are_closed():
+    bench, closed = Bench(CONFIG + '[lidar]\ndriver = "ld06"\nport = "lidar"\n'), []
+    for name, port in bench.ports.items():
+        port.close = lambda name=name: closed.append(name)
+    bench.stack.close()
+    assert closed == ["robot", "gyro", "lidar"]

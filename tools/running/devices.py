@@ -33,20 +33,23 @@ def open_devices(
         else:
             if config.camera:
                 camera = stack.enter_context(open_camera(config.camera, make_port))
-            with _as_bad_input():
-                robot = robot_driver(config.robot.driver).open_robot(config.robot, make_port)
-        stack.callback(robot.close)
-        if config.gyro and config.robot.driver != SIM:
-            with _as_bad_input():
-                gyro = Bno085(make_port(config.gyro.port, BAUD))
-            stack.callback(gyro.close)
-            robot = WithGyro(robot, gyro, config.limits.wheel_base_m)
-        if config.lidar and config.robot.driver != SIM:
-            lidar = stack.enter_context(contextlib.closing(open_lidar(config.lidar, make_port)))
-            robot = WithLidar(
-                robot, lidar, complex(config.lidar.x_m, config.lidar.y_m), math.radians(config.lidar.yaw_deg)
-            )
-        yield robot, camera
+            robot = _open_robot(config, make_port)
+        with contextlib.closing(robot):
+            yield robot, camera
+
+
+def _open_robot(config: Config, make_port: PortMaker) -> Robot:
+    """With its sensors, which it closes after itself."""
+    with contextlib.ExitStack() as on_failure, _as_bad_input():
+        robot = robot_driver(config.robot.driver).open_robot(config.robot, make_port)
+        on_failure.callback(lambda: robot.close())  # whichever wrapper it has become
+        if config.gyro:
+            robot = WithGyro(robot, Bno085(make_port(config.gyro.port, BAUD)), config.limits.wheel_base_m)
+        if keys := config.lidar:
+            mount = complex(keys.x_m, keys.y_m), math.radians(keys.yaw_deg)
+            robot = WithLidar(robot, open_lidar(keys, make_port), *mount)
+        on_failure.pop_all()
+    return robot
 
 
 @contextlib.contextmanager
