@@ -73,6 +73,8 @@ class LinkRobot(Session[RobotReading]):
     ) -> RobotReading | None:
         if answer.kind != b"state":
             return None
+        if codec.between(self._board_ms or 0, answer.numbers[1], codec.CLOCK) < -1000 * CLOCK_SLACK_S:
+            self._fail_as_restarted()  # a board that wrongly boots greeted never says `reset`
         self._board_ms = answer.numbers[1]
         self._check_clock(self._board_ms, asked_s)
         counts, health, gyro_mrad = answer.optional[:2], answer.optional[2:4], answer.optional[7]

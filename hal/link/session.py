@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import NoReturn
 
 from trundle.hal.errors import DeviceError
 from trundle.hal.link import codec
@@ -49,9 +50,7 @@ class Session(SerialDevice[Reading]):
                 if message.kind == b"board":
                     self._meet(message)
             elif message.kind == b"reset":
-                words = self._boards_words()
-                self._begin_again()
-                raise DeviceError(f"{self._who} has restarted{words}. Check its power supply.")
+                self._fail_as_restarted()
             elif message.kind in (b"state", b"sight") and message.numbers[0] in self._asked_s:
                 asked_s = self._asked_s.pop(message.numbers[0])
                 if now_s - asked_s <= self.answer_limit_s:
@@ -60,6 +59,11 @@ class Session(SerialDevice[Reading]):
             self._greeted_s = now_s
             self._write(codec.encode(b"hello", codec.VERSION, self._setting))
         return reading
+
+    def _fail_as_restarted(self) -> NoReturn:
+        words = self._boards_words()
+        self._begin_again()
+        raise DeviceError(f"{self._who} has restarted{words}. Check its power supply.")
 
     def _meet(self, greeting: codec.Message) -> None:
         (version,), (role, clock_ms) = greeting.numbers, greeting.optional

@@ -20,6 +20,7 @@ BUGS = {
     "ignores checksums": "checksum",
     "takes frames without a checksum": "checksum",
     "drives ungreeted": "greeting",
+    "boots greeted": "power-on",
     "drives through hello": "hello",
     "ignores stop": "stop",
     "reads from the first #": "stop",
@@ -37,12 +38,15 @@ class GalleryBoard:
         assert bug is None or bug in BUGS
         self._bug, self._unread = bug, b""
         self._greeted = self._hung = False
+        self._booted_s = 0.0
         self._told_mm_s, self._speeds_mm_s, self._rolled_mm = [0, 0], [0.0, 0.0], [0.0, 0.0]
         self._clock = self._stamp = self._life = self._sequence = 0
         self._now_s: float | None = None
 
     def port_opened(self, now_s: float) -> None:
-        self._hung = False
+        """It restarts, as an Arduino does."""
+        self._greeted, self._hung = self._bug == "boots greeted", False
+        self._told_mm_s, self._booted_s = [0, 0], now_s
 
     def exchange(self, received: bytes, now_s: float) -> bytes:
         self._roll(now_s)
@@ -59,7 +63,8 @@ class GalleryBoard:
 
     def _roll(self, now_s: float) -> None:
         elapsed_s, self._now_s = now_s - (self._now_s or now_s), now_s
-        self._clock = int(now_s * (100 if self._bug == "counts hundredths" else 1000) + 60_000) % 2**30
+        per_s = 100 if self._bug == "counts hundredths" else 1000
+        self._clock = int((now_s - self._booted_s) * per_s + 60_000) % 2**30
         for wheel, told_mm_s in enumerate(self._told_mm_s):
             self._speeds_mm_s[wheel] += (told_mm_s - self._speeds_mm_s[wheel]) * min(1.0, elapsed_s / LAG_S)
             self._rolled_mm[wheel] += self._speeds_mm_s[wheel] * elapsed_s

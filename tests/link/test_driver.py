@@ -170,10 +170,12 @@ def test_a_long_silence_loses_no_distance():
     assert rig.run(STOP, 0.5)[-1].wheels_m == pytest.approx((rig.body.x_m, rig.body.x_m), abs=0.001)
 
 
-def test_a_restart_is_a_fault_and_loses_no_distance():
+@pytest.mark.parametrize("boots_greeted", [False, True])
+def test_a_restart_is_a_fault_and_loses_no_distance(boots_greeted):
     rig = Rig()
     before = rig.run(AHEAD, 1.0)[-1]
     rig.port.wire.reset(fresh := LinkBoardEmulator(RobotSpec(), rig))
+    fresh._firmware.greeted |= boots_greeted
     rig.port.wire.stray(b"\nMemoryError: allocation failed\r\n")
     with pytest.raises(DeviceError, match=r"restarted.*MemoryError"):
         rig.run(AHEAD, 0.5)

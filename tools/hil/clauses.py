@@ -106,6 +106,20 @@ def test_it_does_not_move_before_a_greeting(link_board: Probe) -> None:
 
 
 @link_only
+@clause("power-on: a board boots ungreeted")
+def test_it_boots_ungreeted(link_board: Probe) -> None:
+    """Its clock shows whether it has restarted. Without that, the greeting may be this test's own."""
+    board = link_board
+    board.send(board.zero, 1.0)  # so that its clock is well beyond where it begins
+    began_ms, began_s = board.stamp_ms, board.now_s
+    answer = board.reopen()
+    lost_s = board.now_s - began_s - codec.between(began_ms, board.stamp_ms, codec.CLOCK) / 1000
+    if answer.kind != b"reset" and lost_s < 1.0:
+        pytest.skip("needs a board that restarts when its port is opened")
+    assert answer.kind == b"reset", "it has restarted, and takes `drive` without a greeting"
+
+
+@link_only
 @safety
 @clause("hello: it stops the motors")
 def test_a_greeting_stops_it(link_board: Probe) -> None:

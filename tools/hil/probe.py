@@ -70,6 +70,18 @@ class Probe:
         if self._turned_s(before_rad) > STILL_S:
             pytest.fail("The robot has not stopped. Cut its power.")
 
+    def reopen(self) -> codec.Message:
+        """Many boards restart when their port is opened. Returns the first answer to a `drive` after that."""
+        self.send(bytes, HICCUP_S)  # for the last answers
+        self.port.close()
+        self._clock.sleep_until(self.now_s + COAST_S)
+        self.port.open()
+        before, self._heading = len(self.heard), Heading(self.keys.wheel_base_m, self.keys.counts_per_m)
+        self._until(self.zero, lambda: len(self.heard) > before, "The board does not answer `drive`")
+        self.greet()
+        self.rest()
+        return self.heard[before]
+
     def greet(self) -> None:
         before = len(self.heard)
         self._until(
