@@ -1,8 +1,9 @@
 """Switches on a stand-in Pico W or ESP32, whose firmware is in the current folder. Runs under MicroPython.
 
 It gives the firmware the `machine`, `network` and `time` of that chip, as MicroPython documents them.
-Arguments: the chip, and the UDP port on loopback. Whenever the firmware sleeps, the chip writes its motors'
-powers on stdout, and waits on stdin for the time and its wheels' counts.
+Arguments: the chip, and the UDP port on loopback. Whenever the firmware sleeps, the chip writes on stdout its
+motors' powers and whether it has joined. It waits on stdin for the time, its wheels' counts, and whether
+its access point is in range.
 """
 
 import select  # noqa: F401 - CPython's own modules must be loaded before `time` is replaced
@@ -21,6 +22,8 @@ RANGER_VOLTS = 1.25
 class Chip:
     esp32 = False
     now_ms = 0
+    in_range = True  # of its access point
+    joined = False
     starved_ms: int | None = None  # when the watchdog bites
     levels: dict[int, int] = {}  # noqa: RUF012
     handlers: "dict[int, Callable[[object], None]]" = {}  # noqa: RUF012
@@ -86,12 +89,12 @@ class WDT:
 
 
 class WLAN:
-    """It joins at once. The radio's troubles are made outside."""
+    """It joins at once, if it is in range, and never again by itself."""
 
     PM_NONE = 0
 
     def __init__(self, interface: int) -> None:
-        self._active = self._joined = False
+        self._active = False
 
     def active(self, on: bool) -> None:
         self._active = on
@@ -100,10 +103,14 @@ class WLAN:
         assert self._active
 
     def connect(self, ssid: str, key: str) -> None:
-        self._joined = self._active
+        Chip.joined = self._active and Chip.in_range
+
+    def disconnect(self) -> None:
+        Chip.joined = False
 
     def isconnected(self) -> bool:
-        return self._joined
+        Chip.joined = Chip.joined and Chip.in_range
+        return Chip.joined
 
     def ifconfig(self) -> tuple[str, ...]:
         return "127.0.0.1", "255.0.0.0", "127.0.0.1", "127.0.0.1"
@@ -120,10 +127,11 @@ def sleep_ms(ms: int) -> None:
     assert Chip.starved_ms is None or Chip.now_ms < Chip.starved_ms, "the watchdog was not fed"
     wiring, levels = Chip.wiring, Chip.levels
     powers = [(levels[one] - levels[other]) / FULL for one, other in (wiring.LEFT_MOTOR, wiring.RIGHT_MOTOR)]
-    print("powers", *powers)
+    print("powers", *powers, int(Chip.joined))
     if not (news := sys.stdin.readline()):
         raise SystemExit
-    Chip.now_ms, left, right = [int(word) for word in news.split()]
+    Chip.now_ms, left, right, in_range = [int(word) for word in news.split()]
+    Chip.in_range = bool(in_range)
     for wheel, (a, b), total in ((0, wiring.LEFT_ENCODER, left), (1, wiring.RIGHT_ENCODER, right)):
         while Chip.counts[wheel] != total:
             forwards = total > Chip.counts[wheel]

@@ -20,6 +20,7 @@ class WifiBoard:
             finder.bind((LOOPBACK, 0))
             self.address: tuple[str, int] = finder.getsockname()
         self.pins, self._folder = pins, folder
+        self.in_range, self.joined = True, False  # of its access point; `Air` loses the datagrams
         self._command = [*interpreter, str(CHIP), chip, str(self.address[1])]
         self._switch_on()
 
@@ -35,7 +36,8 @@ class WifiBoard:
             self.pins.run(now_s - served_s)
         left, right = (now - then for now, then in zip(self.pins.counts(), self._first_counts, strict=True))
         assert self._process.stdin
-        self._process.stdin.write(b"%d %d %d\n" % (CLOCK_START_MS + 1000 * (now_s - began_s), left, right))
+        now_ms = CLOCK_START_MS + 1000 * (now_s - began_s)
+        self._process.stdin.write(b"%d %d %d %d\n" % (now_ms, left, right, self.in_range))
         self._process.stdin.flush()
         self._take_powers()
 
@@ -56,7 +58,8 @@ class WifiBoard:
         printed = b""
         for line in self._process.stdout:
             if line.startswith(b"powers "):
-                left, right = map(float, line.split()[1:])
+                left, right, joined = map(float, line.split()[1:])
+                self.joined = bool(joined)
                 self.pins.power(left, right, False)
                 return
             printed += line

@@ -115,6 +115,15 @@ def test_after_a_long_stall_a_stop_or_a_restart_nothing_moves(driving):
     assert "restarted" in driving.controller.fault
 
 
+def test_it_joins_its_network_again_however_long_that_was_away(lab):
+    began_s = lab.clock.now_s()
+    for second in (step / 4 for step in range(1, 280)):
+        lab.board.in_range = second > 40
+        lab.board.serve(began_s + second)
+        assert lab.board.joined or second < 40 + 16
+        assert lab.board.in_range or not lab.board.joined
+
+
 def test_a_link_that_is_mostly_down_ends_the_work():
     bench = Bench(ON_WIFI.replace('"udp://127.0.0.1:9"', '"robot"\nstall_s = 5')).boot()
     bench.order("goto", TARGET)
