@@ -59,11 +59,14 @@ def run(
         work += patrols_from_words(patrol or [], laps)
     if room and (work or not start):
         raise BadInput("--room says what to sweep. Give it with --start, and without --goto.")
-    if start and not work:  # a target starts the job by itself
+    loaded = load_config(config)
+    if start and work and loaded.job == "sweep":
+        raise BadInput("--start cleans, and --goto only drives to a point. Give one of them.")
+    if start and not work:  # a target starts a navigating robot by itself
         work.append(order_from_words("start", room or [], "--start"))
     tape = Tape(record, record_mb * 1_000_000) if record else None
     with looking_on(dashboard, dashboard_lan, dashboard_port) as onlookers:
-        if keys := load_config(config).mqtt:
+        if keys := loaded.mqtt:
             from trundle.tools.mqtt.launch import prepare
 
             onlookers.append(prepare(keys, config))
