@@ -1,5 +1,7 @@
 import fcntl
+import gc
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ from trundle.tools.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# Containers often set it. Each of the hundreds of processes that the tests start would compile its libraries.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -37,6 +41,14 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _short_collections():
+    """A pass over all that earlier tests loaded would stall an emulator's thread, or a tick, for too long."""
+    gc.freeze()
+    yield
+    gc.collect()
 
 
 class Outcome(NamedTuple):

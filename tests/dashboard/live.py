@@ -5,21 +5,18 @@ import signal
 
 import httpx
 import numpy as np
-from PIL import Image
 
 from tests.bench import SIMULATED
 from tests.processes import finish, wait_for
-from tests.sweep.flat import two_rooms
-from trundle.controller.world.home import HOME_KEY
-from trundle.sim.sweep.true_home import home_of
+from tests.sweep.flat import site_of, write_plan
+from tests.tools.served import patient
 from trundle.tools.config_file import load_config
 from trundle.tools.missions import wiring
 from trundle.tools.store.images import create_image, open_image
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.store.simulated import MARK
 
-# Readings may be old, since the machine may be busy.
-NAVIGATE = SIMULATED.replace("\nport =", "\nstale_s = 2\nport =")
+NAVIGATE = patient(SIMULATED)
 SWEEP = 'job = "sweep"\nflash = "robot.flash"\n[robot]\ndriver = "sim"\nstale_s = 2\n'
 TARGET_PX = [250, 130]
 KITCHEN = '<b>Küche #+/{{1}}"'
@@ -27,15 +24,13 @@ KITCHEN = '<b>Küche #+/{{1}}"'
 
 def two_room_home(folder, more=""):
     """A simulated Roomba on its dock in a flat whose plan it has. Returns its config."""
-    Image.fromarray(np.pad(254 * (two_rooms() == 0), 4).T[::-1].astype(np.uint8)).save(folder / "flat.pgm")
-    (folder / "flat.yaml").write_text("image: flat.pgm\nresolution: 0.025\norigin: [0, 0, 0]\n")
+    write_plan(folder)
     (path := folder / "robot.toml").write_text(f'{SWEEP}[sweep]\nmap = "flat.yaml"\nbattery_min = 60\n{more}')
     config = load_config(path)
     world = wiring("sweep").emulated_rig(config, np.random.default_rng(0)).room
-    home = home_of(world.floor, (world.body.x_m, world.body.y_m, world.body.heading_rad), 0.175)
     create_image(config.flash, factory_policy("sweep-roomba"), on_trial=False)
     with open_image(config.flash, write=True) as image:
-        image.save_site({MARK: True, HOME_KEY: home.store()})
+        image.save_site({MARK: True} | site_of(world))
     return path
 
 

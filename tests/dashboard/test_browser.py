@@ -15,7 +15,7 @@ expect = sync_api.expect
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = "gpu quic background-networking component-update sync"
 PHONE, LANDSCAPE, DESKTOP = (360, 640), (640, 360), (1280, 800)
-APART_MS = 500  # or two presses of one spot are a double tap
+LIDAR = '[lidar]\ndriver = "ld06"\nport = "lidar"\n'
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
 
@@ -37,13 +37,18 @@ class Visit:
     def button(self, label):
         return self.page.get_by_role("button", name=label, exact=True)
 
-    def press(self, label, count=1):
-        """At a person's pace, which also lets the row of buttons settle."""
-        self.page.wait_for_timeout(APART_MS)
-        self.button(label).click(click_count=count, force=True)
+    def press(self, label, count=1, asked=False):
+        """A button that gives a reason why not is waited for, unless that reason is `asked` for."""
+        self.pause()
+        self.button(label).click(click_count=count, force=asked)
+
+    def pause(self):
+        """As if a person had, or the next tap might be the second half of a double tap."""
+        self.page.evaluate("import('./buttons.js').then((it) => it.isRepeat({timeStamp: -Infinity}))")
 
     def tap(self, point, count=1, within=".camera"):
         where = "(view, [x, y]) => new DOMPoint(x, y).matrixTransform(view.getScreenCTM()).toJSON()"
+        self.pause()
         on_screen = self.page.locator(within).evaluate(where, point)
         self.page.mouse.click(on_screen["x"], on_screen["y"], click_count=count)
 
@@ -90,7 +95,7 @@ def test_steering_on_a_phone(live, visit, other_policy, tmp_path):
     lose_one_reply(page, "**/api/orders")
     visit.tap(TARGET_PX, count=2)
     expect(visit.doing).to_have_text("Learning the camera")
-    page.wait_for_timeout(APART_MS)
+    live.order("pause")  # or it would reach a target while the test looks at it
     visit.tap([420, 330])
     expect(page.locator(".target text")).to_have_text(["1", "2"])
     visit.look("targets")
@@ -98,12 +103,14 @@ def test_steering_on_a_phone(live, visit, other_policy, tmp_path):
     visit.press("Remove target")
     expect(page.locator(".target text")).to_have_text(["1"])
     assert live.status()["targets_px"] == [pytest.approx([420, 330], abs=2)]
+    visit.press("Resume")
+    expect(visit.button("Pause")).to_be_visible()
     visit.press("STOP")
     expect(visit.message).to_contain_text("Stopped. The robot's own readings confirm it.")
     expect(visit.detail).to_contain_text("Trip stopped")
 
     visit.press("Keep-out")
-    visit.press("Save")
+    visit.press("Save", asked=True)
     expect(visit.message).to_contain_text("three corners")
     for corner in ([250, 380], [330, 380], [330, 450]):
         visit.tap(corner)
@@ -219,11 +226,26 @@ def test_a_home_through_a_cut_a_freeze_and_a_restart(visit, processes, tmp_path)
     expect(page.locator("#history img")).to_be_visible()
 
 
+def test_a_sweeper_with_a_lidar_goes_where_the_map_is_tapped(visit, processes, tmp_path):
+    live = Live(processes, "run", two_room_home(tmp_path, LIDAR), "--virtual-time")
+    x_m, y_m = live.get("floor")["rooms"][0]["middle_m"]
+    visit.page.goto(live.url)
+    expect(visit.page.locator(".room")).to_have_count(2)
+    visit.press("Go to")
+    expect(visit.button("Cancel")).to_be_visible()
+    visit.tap([100 * x_m, -100 * y_m], within=".floor")
+    expect(visit.detail).to_contain_text("Trip finished")
+    assert math.dist(live.status()["pose_m"][:2], (x_m, y_m)) < 0.1
+    visit.look("gone-to")
+    live.http.close()
+
+
 def test_a_run_that_ends_with_its_work_leaves_its_result_on_the_page(visit, processes, tmp_path):
     (tmp_path / "robot.toml").write_text(NAVIGATE)
     assert processes.run("run", "robot.toml", "--goto", "420,240", "--virtual-time")[0] == 0
-    live = Live(processes, "run", "robot.toml", "--goto", "420,240", state="running")
-    live.order("goto", point=live.order("pause").json()["status"]["position_px"])
+    live = Live(processes, "run", "robot.toml", "--patrol", "420,240", "--patrol", "220,160", state="running")
+    assert live.order("pause").status_code == 200
+    assert live.order("goto", point=live.status()["position_px"]).status_code == 200
     live.order("cancel", work=1)
     visit.page.goto(live.url)
     visit.press("Resume")

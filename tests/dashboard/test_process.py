@@ -17,7 +17,7 @@ from PIL import Image
 from tests.dashboard.live import NAVIGATE, SWEEP, TARGET_PX, Live
 from tests.processes import wait_for
 from tests.tools.served import status
-from trundle.tools.api import NoAnswer, connect
+from trundle.tools.api import RobotError, connect
 from trundle.tools.dashboard import launch
 from trundle.tools.labs.broker import free_port
 from trundle.tools.sweep.pictures import SWEPT
@@ -111,13 +111,12 @@ def test_the_network_demo_has_a_dashboard_too(cli, monkeypatch, tmp_path):
     port = free_port()
 
     def visit():
-        with contextlib.suppress(NoAnswer):
+        with contextlib.suppress(RobotError):  # until the cameras have been heard
             robot = connect(f"127.0.0.1:{port}")
-            robot.survey()
-            signal.raise_signal(signal.SIGINT)
-            return True
+            return len(robot.status().fields["agents"]) == 2 and robot.survey()
 
     with ThreadPoolExecutor(1) as visitor:
-        visitor.submit(wait_for, visit, "the dashboard")
+        visited = visitor.submit(wait_for, visit, "the dashboard")
+        visited.add_done_callback(lambda _: signal.raise_signal(signal.SIGINT))
         report = cli("demo", "network", "--dashboard-port", port, "--json").json
     assert (report["state"], len(report["agents"]), list(tmp_path.iterdir())) == ("running", 2, [])

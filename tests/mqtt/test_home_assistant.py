@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from trundle.tools.labs.broker import PASSWORD, USER
 
 PYTHON = os.environ.get("HOME_ASSISTANT_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="HOME_ASSISTANT_PYTHON is not set")
+SLOW = re.compile(r"(taking over|took|in) [\d.]+ seconds")  # its warnings on a busy machine
 PLACE = "{{ desk }} #1"
 
 
@@ -55,7 +57,7 @@ def home(broker, tmp_path):
     ):
         yield HomeAssistant(process)
         process.kill()
-    complaints = (tmp_path / "home.log").read_text().splitlines()
+    complaints = [it for it in (tmp_path / "home.log").read_text().splitlines() if not SLOW.search(it)]
     assert not [it for it in complaints if "mqtt" in it or "template" in it.lower() or "ERROR" in it]
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from tests.processes import wait_for
 from trundle.hal.errors import BadInput
+from trundle.hal.guardian import FREEZE_S
 from trundle.hal.zenoh_network import Credentials, zenoh_config
 from trundle.tools.config import NetworkSection, certificate_files
 from trundle.tools.config_file import load_config
@@ -101,6 +102,7 @@ def test_only_a_peer_with_this_sites_certificate_is_heard(tmp_path):
 def test_separate_processes_drive_survive_a_frozen_agent_and_take_a_flash(cli, tmp_path):
     certify(tmp_path / "keys", ["robot", "hall"])
     with Lab(tmp_path, ["hall"], tmp_path / "keys").serving() as lab:
+        lab.board.board.auto_stop = False  # so that a stop is the doing of the robot's node
         lab.start("hall", "--record", str(tmp_path / "hall.mcap"))  # before the robot's node is there
         lab.start("robot")
         lab.until(lambda: lab.status().get("agents") == ["hall"] and lab.status()["state"] == "idle")
@@ -117,8 +119,8 @@ def test_separate_processes_drive_survive_a_frozen_agent_and_take_a_flash(cli, t
         cli("send", "robot.toml", "goto", "hall:290,180")
         lab.until(lambda: lab.floor.truth()["speed_m_s"] > 0.3)
         lab.processes["hall"].send_signal(signal.SIGSTOP)
-        assert lab.until(lambda: lab.board.pwm == (0, 0), 0.005) < 1.9  # before the board's own auto-stop
-        time.sleep(1)
+        lab.until(lambda: lab.board.pwm == (0, 0))
+        time.sleep(2 * FREEZE_S)
         lab.processes["hall"].send_signal(signal.SIGCONT)
         lab.until(lambda: lab.status("hall").get("state") == "fault")
         assert lab.board.pwm == (0, 0)

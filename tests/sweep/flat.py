@@ -5,6 +5,7 @@ import json
 import math
 
 import numpy as np
+from PIL import Image
 
 from trundle.controller.command import Limits
 from trundle.controller.core.controller import Controller
@@ -39,6 +40,18 @@ def two_rooms():
 
 def planned():
     return {HOME_KEY: home_of(new_floor(two_rooms()), DOCKED, 0.175).store()}
+
+
+def write_plan(folder):
+    Image.fromarray(np.pad(254 * (two_rooms() == 0), 4).T[::-1].astype(np.uint8)).save(folder / "flat.pgm")
+    (folder / "flat.yaml").write_text("image: flat.pgm\nresolution: 0.025\norigin: [0, 0, 0]\n")
+    return folder / "flat.yaml"
+
+
+def site_of(world):
+    """Of a robot that has its world's plan, and stands on its dock."""
+    body = world.body
+    return {HOME_KEY: home_of(world.floor, (body.x_m, body.y_m, body.heading_rad), 0.175).store()}
 
 
 class Flat:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.bench import NAVIGATE, SIMULATED
-from tests.tools.served import Served
+from tests.tools.served import Served, patient
 from trundle.controller.command import NO_COMMAND
 from trundle.controller.core.mission import Progress
 from trundle.controller.missions.navigate.mission import Navigate
@@ -9,11 +9,13 @@ from trundle.controller.missions.navigate.mission import Navigate
 
 @pytest.fixture
 def serve(tmp_path):
-    """Writes robot.toml, and serves its devices. Readings may be old, since the machine may be busy."""
+    """Writes robot.toml, and serves its devices."""
     served = []
 
     def start(text=NAVIGATE):
-        served.append(Served(tmp_path / "robot.toml", text.replace("\nport =", "\nstale_s = 2\nport =")))
+        served.append(Served(tmp_path / "robot.toml", patient(text)))
+        if board := getattr(served[-1].robot.device, "board", None):
+            board.auto_stop = False  # so that every stop is the controller's or its guardian's
         return served[-1]
 
     yield start

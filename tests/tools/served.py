@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from tests.processes import wait_for
-from trundle.controller.core.orders import AskStatus
+from trundle.controller.core.orders import AskStatus, Reset
 from trundle.sim.emulators.terminal import Terminal
 from trundle.tools.bringup.emulate import emulators
 from trundle.tools.config_file import load_config
@@ -25,8 +25,9 @@ class Tap:
         pass
 
     def exchange(self, received, now_s):
-        self.received += received
-        return self.device.exchange(received, now_s)
+        sent = self.device.exchange(received, now_s)
+        self.received += received  # only now, so that whoever sees it finds it obeyed
+        return sent
 
 
 class Served:
@@ -71,6 +72,11 @@ class Served:
             terminal.close()
 
 
+def patient(text):
+    """That config, for a busy machine: the readings of each device that has a port may be old."""
+    return text.replace("\nport =", "\nstale_s = 2\nport =")
+
+
 def status(path):
     """Empty while no controller answers."""
     try:
@@ -81,6 +87,11 @@ def status(path):
 
 def wait_for_state(path, state):
     return wait_for(lambda: (found := status(path)).get("state") == state and found, state)
+
+
+def reset_until_idle(path):
+    """A port that is still being opened again is another fault."""
+    wait_for(lambda: channel.send(path, Reset("the test")).status["state"] == "idle", "idle")
 
 
 def report(outcome):

@@ -1,7 +1,6 @@
 """A run and its flash image: saves, flashing under a running controller, and trials."""
 
 import dataclasses
-import time
 
 import pytest
 
@@ -158,10 +157,10 @@ def test_flashing_under_a_real_controller_keeps_both_tables(simulated, processes
     assert cli("send", simulated, "pause").code == 0
     assert cli("flash", "other.policy", "robot.flash").code == 0
     assert cli("send", simulated, "stop").code == 0
-    time.sleep(1)
+    assert other_policy().table_sha256()[:12] in next(it for it in running.stderr if "Now using" in it)
     running.terminate()
-    code, ran, err = finish(running)
-    assert code == 0 and f"Now using the policy with table {other_policy().table_sha256()[:12]}" in err
+    code, ran, _ = finish(running)
+    assert code == 0
     image = cli("inspect", "robot.flash", "--json").json
     assert image["table_sha256"] == other_policy().table_sha256()
     assert image["fallback"]["updates"] == factory_policy("navigate").updates + ran["updates"]

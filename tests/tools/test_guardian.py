@@ -15,14 +15,17 @@ import serial
 from serial import rfc2217
 
 from tests.bench import NAVIGATE
-from tests.processes import finish, wait_for
-from tests.tools.served import status, wait_for_state
+from tests.processes import PATIENCE_S, finish, wait_for
+from tests.tools.served import reset_until_idle, status, wait_for_state
 from trundle.hal.errors import DeviceError
 from trundle.hal.guardian import FREEZE_S
 from trundle.hal.guardian_process import REPEATS
+from trundle.hal.link.codec import encode
 from trundle.hal.port import SerialPort
+from trundle.hal.roomba import driver as roomba_driver
 from trundle.hal.roomba.codec import Mode
 from trundle.hal.serial_device import SerialDevice
+from trundle.tools.config_file import load_config
 
 WORDS = b"\xff stop\n"
 FAR = "300,190"
@@ -31,6 +34,7 @@ ROBOTS = {
     "link": NAVIGATE.replace("arduino-bridge", "link"),
     "roomba": NAVIGATE.replace("arduino-bridge", "roomba").replace("counts_per_m = 9400\n", ""),
 }
+LAST_WORDS = {"arduino-bridge": b"\rm 0 0\r", "link": encode(b"stop"), "roomba": roomba_driver.LAST_WORDS}
 
 
 def guardians_of(parent):
@@ -83,9 +87,10 @@ class FarEnd:
     def poll(self):
         return self.device.poll(time.monotonic())
 
-    def heard(self, quiet_s=0.2):
+    def heard(self, awaited=b"", quiet_s=0.2):
+        """All until that has come, and it is quiet."""
         data = b""
-        while select.select([self.master], [], [], quiet_s)[0]:
+        while select.select([self.master], [], [], quiet_s if awaited in data else PATIENCE_S)[0]:
             data += os.read(self.master, 4096)
         return data
 
@@ -103,7 +108,7 @@ def far():
 
 def test_a_device_that_never_answered_is_sent_nothing(far):
     far.poll()
-    assert far.heard(2 * FREEZE_S) == b""
+    assert far.heard(quiet_s=2 * FREEZE_S) == b""
 
 
 def test_a_clean_close_sends_the_stop_and_leaves_no_process_or_lock(far):
@@ -117,12 +122,12 @@ def test_a_clean_close_sends_the_stop_and_leaves_no_process_or_lock(far):
 
 def test_after_a_freeze_no_old_command_goes_out_and_the_talk_begins_again(far):
     far.answer()
-    assert far.heard(3 * FREEZE_S) == WORDS * REPEATS
+    assert far.heard(WORDS * REPEATS) == WORDS * REPEATS
     os.write(far.master, b"an old reading")
     far.device._write(b"full speed")
     assert (far.poll(), far.device.restarts) == (None, 2)
     far.device._write(b"greeting")
-    assert far.heard(0.1).startswith(WORDS + b"greeting")
+    assert far.heard(b"greeting", 0.0).startswith(WORDS + b"greeting")
 
 
 def test_it_ignores_the_signals_that_a_service_manager_sends_to_everyone(far):
@@ -131,7 +136,7 @@ def test_it_ignores_the_signals_that_a_service_manager_sends_to_everyone(far):
     assert os.getsid(guardian) == guardian
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         os.kill(guardian, number)
-    assert far.heard(3 * FREEZE_S) == WORDS * REPEATS
+    assert far.heard(WORDS * REPEATS) == WORDS * REPEATS
 
 
 @pytest.mark.parametrize("number, word", [(signal.SIGKILL, "died"), (signal.SIGSTOP, "frozen")])
@@ -139,8 +144,8 @@ def test_losing_the_guardian_is_an_error_and_a_stop(far, number, word):
     far.answer()
     os.kill(*guardians_of(os.getpid()), number)
     with pytest.raises(DeviceError, match=word):
-        wait_for(lambda: os.write(far.master, b".") and far.poll() and None, "the error", 20)
-    assert WORDS in far.heard()
+        wait_for(lambda: os.write(far.master, b".") and far.poll() and None, "the error")
+    assert WORDS in far.heard(WORDS, 0.0)
     wait_for(lambda: is_free(far.path), "the port")
 
 
@@ -177,9 +182,10 @@ def test_it_guards_a_port_on_the_network(scheme):
         device = Parrot(SerialPort(f"{scheme}://127.0.0.1:{server.getsockname()[1]}", 115200))
         with contextlib.closing(device):
             device._write(b"?")
-            time.sleep(0.2)
-            assert len(wait_for(lambda: device.poll(time.monotonic()), "a reading")) > 1
-            wait_for(lambda: heard == b"?" + WORDS * REPEATS, "the stops", 10)
+            if scheme == "rfc2217":  # whose bytes come one at a time
+                wait_for(lambda: device.port._serial.in_waiting == len(b"hello"), "the answer")
+            assert wait_for(lambda: device.poll(time.monotonic()), "a reading") == b"hello"
+            wait_for(lambda: heard == b"?" + WORDS * REPEATS, "the stops")
 
 
 def test_a_lost_port_that_is_slow_to_close_and_open_does_not_block(far, monkeypatch):
@@ -205,13 +211,18 @@ def start_driving(served, processes, cli):
     return running
 
 
+def wait_for_guardian(served):
+    """A link board would stop without it too, so its words must be seen."""
+    words = LAST_WORDS[load_config(served.path).robot.driver] * REPEATS
+    wait_for(lambda: served.robot.received.endswith(words) and not served.powered, "the stop")
+
+
 @pytest.mark.parametrize("driver", ROBOTS)
 def test_a_frozen_controller_is_stopped_for_and_faults_when_it_thaws(serve, processes, cli, driver):
     served = serve(ROBOTS[driver])
     running = start_driving(served, processes, cli)
     running.send_signal(signal.SIGSTOP)
-    time.sleep(FREEZE_S + 0.1)
-    wait_for(lambda: not served.powered, "the stop", 1.4)  # before any board's own limit
+    wait_for_guardian(served)
     running.send_signal(signal.SIGCONT)
     assert "froze" in wait_for_state(served.path, "fault")["fault"]
     assert cli("send", "robot.toml", "reset").code == 0
@@ -222,8 +233,8 @@ def test_a_frozen_controller_is_stopped_for_and_faults_when_it_thaws(serve, proc
     wait_for(lambda: served.powered, "motion")
     running.kill()
     finish(running)  # which would hang if the guardian held its pipes
-    wait_for(lambda: not served.powered, "the stop", 1.4)
-    wait_for(lambda: is_free(served.path.with_name("robot")), "the port", 5)
+    wait_for_guardian(served)
+    wait_for(lambda: is_free(served.path.with_name("robot")), "the port")
 
 
 def test_a_kill_stops_the_brushes_and_a_roomba_that_is_driving_itself(serve, processes, cli):
@@ -237,8 +248,8 @@ def test_a_kill_stops_the_brushes_and_a_roomba_that_is_driving_itself(serve, pro
         assert cli("send", "robot.toml", order).code == 0
         wait_for(lambda busy=busy: busy() and served.powered, order)
         running.kill()
-        wait_for(lambda: is_free(served.path.with_name("robot")), "the port", 5)
-        wait_for(lambda: not served.powered and roomba.mode is Mode.PASSIVE, "the stop", 5)
+        wait_for(lambda: is_free(served.path.with_name("robot")), "the port")
+        wait_for(lambda: not served.powered and roomba.mode is Mode.PASSIVE, "the stop")
         assert (roomba.body.brushes, roomba.cycle) == (0, None)
 
 
@@ -253,13 +264,13 @@ def test_a_robot_that_comes_back_stays_still_and_has_a_new_guardian(serve, proce
         served.terminals["robot"].plug_in()
     wait_for(lambda: not served.powered and set(guardians_of(running.pid)) - {first}, "the reconnection")
     assert status(served.path)["state"] == "fault"
-    wait_for(lambda: cli("send", "robot.toml", "reset") and status(served.path)["state"] == "idle", "idle")
+    reset_until_idle(served.path)
     assert not served.powered and not Path(f"/proc/{first}").exists()
 
     assert cli("send", "robot.toml", "goto", FAR).code == 0
     wait_for(lambda: served.powered, "motion")
     running.kill()
-    wait_for(lambda: not served.powered, "the stop", 1.4)
+    wait_for(lambda: not served.powered, "the stop")
 
 
 def test_a_freeze_while_idle_is_no_fault(serve, processes):

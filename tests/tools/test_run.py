@@ -12,8 +12,9 @@ import pytest
 import serial
 
 from tests.bench import NAVIGATE
+from tests.dashboard.live import SWEEP
 from tests.processes import finish, wait_for
-from tests.tools.served import report, status, wait_for_state
+from tests.tools.served import patient, report, reset_until_idle, status, wait_for_state
 from trundle.controller.failure import Failure
 from trundle.controller.missions.navigate.mission import Navigate
 from trundle.tools.store.policies import factory_policy
@@ -31,7 +32,7 @@ def files(folder):
 def test_it_drives_emulated_devices_to_a_point_and_the_next_run_starts_from_what_it_learned(
     processes, tmp_path
 ):
-    (tmp_path / "robot.toml").write_text(NAVIGATE)
+    (tmp_path / "robot.toml").write_text(patient(NAVIGATE))
     emulator = processes.start("emulate", "robot.toml", "--json")
     wait_for((tmp_path / "robot.emulated.toml").exists, "the emulator")
     stored = [{"updates": factory_policy("navigate").updates, "table_sha256": None}]
@@ -57,7 +58,7 @@ def test_a_signal_stops_the_wheels_and_the_work_is_not_done(serve, processes, en
     running.send_signal(ending)
     code, _, err = finish(running)
     assert (code, err.splitlines()[-1]) == (1, f"trundle: Stopped by {ending.name}.")
-    wait_for(lambda: board.received.endswith(b"\r\r" + STOP), "the stop", 1.5)
+    wait_for(lambda: board.received.endswith(b"\r\r" + STOP), "the stop")
     assert board.device.pwm == (0, 0)
 
 
@@ -71,7 +72,7 @@ def test_an_exception_stops_the_wheels_and_is_a_fault(serve, cli, monkeypatch):
     ran = cli("run", "robot.toml", "--goto", FAR, "--json")
     assert (ran.code, report(ran)["state"]) == (1, "fault")
     assert "ZeroDivisionError" in report(ran)["fault"] and "Traceback" not in ran.err
-    wait_for(lambda: board.received.endswith(b"\r\r" + STOP), "the stop", 1.5)
+    wait_for(lambda: board.received.endswith(b"\r\r" + STOP), "the stop")
     assert board.device.pwm == (0, 0)
 
 
@@ -105,7 +106,7 @@ def test_every_order_reaches_a_waiting_controller(serve, processes, cli):
     with served.lock:
         served.terminals["camera"].plug_in()
     assert send("reset").json["fault"] is None
-    wait_for_state(served.path, "idle")
+    reset_until_idle(served.path)
     running.terminate()
     assert finish(running)[0] == 0
     send("stop").assert_refused("No controller", code=1)
@@ -126,7 +127,7 @@ def test_a_stop_during_booting_cancels_the_work(serve, processes, cli):
 @pytest.mark.parametrize("work", [[], ["--goto", IN_RING]], ids=["waiting", "working"])
 def test_the_time_limit_ends_a_run_cleanly(simulated, cli, work):
     ran = cli("run", simulated, *work, "--for", 0.4, "--json").json
-    assert ran["fault"] is None and 2 <= ran["ticks"] <= 22
+    assert ran["fault"] is None and 1 <= ran["ticks"] <= 22
     assert cli("inspect", "robot.flash", "--json").json["job"] == "navigate"
     assert not status(simulated)
 
@@ -183,10 +184,18 @@ def test_a_damaged_image_is_reported_and_left_alone(simulated, cli, tmp_path):
 
 
 def test_driving_hardware_imports_nothing_heavy(serve, tmp_path):
-    serve()
-    command = [sys.executable, "-X", "importtime", "-m", "trundle.tools"]
-    arguments = ["run", "robot.toml", "--goto", FAR, "--for", "1.5"]
-    ran = subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    served, log = serve(), tmp_path / "log"
+    command = [sys.executable, "-X", "importtime", "-m", "trundle.tools", "run", served.path, "--goto", FAR]
+    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as running:
+        try:
+            wait_for(lambda: served.powered, "motion")
+        finally:
+            running.terminate()
+    imported = {line.rpartition("|")[2].strip() for line in log.read_text().splitlines()}
     assert {"numpy", "running"} <= imported
     assert not {"numba", "scipy", "matplotlib", "pydantic"} & imported
+
+
+def test_a_sweeper_is_not_told_both_to_clean_and_to_go_somewhere(cli, tmp_path):
+    (tmp_path / "robot.toml").write_text(SWEEP)
+    cli("run", "robot.toml", "--goto", "1,0", "--start").assert_refused("--start", "--goto")

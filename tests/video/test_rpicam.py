@@ -65,7 +65,7 @@ def test_it_films_the_whole_view_once_it_is_free_and_lets_go_of_the_camera(pi, k
     (pi / "stalled").touch()  # so that no failed write tells it that its reader has gone
     time.sleep(0.1)
     camera.close()
-    wait_for(lambda: not is_running(options["pid"]), "rpicam-vid to end", 10)
+    wait_for(lambda: not is_running(options["pid"]), "rpicam-vid to end")
 
 
 def test_ports_and_init_know_them(pi, cli):

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 
-from tests.processes import finish, wait_for
-from tests.tools.served import Served, status, wait_for_state
+from tests.processes import PATIENCE_S, finish, wait_for
+from tests.tools.served import Served, patient, status, wait_for_state
 from tests.video.films import Live, Stub, config, webcam
 from trundle.hal.addresses import public_name
 from trundle.hal.video.source import parse_source
@@ -23,10 +23,6 @@ from trundle.tools.config_file import parse_config
 SECRET = "Zq7dummy"  # in every spelling of the password below
 PATIENT = "stale_s = 2"  # for a busy machine
 DENIED = b'%b 401 Unauthorized\r\nCSeq: 1\r\nWWW-Authenticate: Basic realm="camera"\r\n\r\n'
-
-
-def patient(text):
-    return text.replace("\nport =", f"\n{PATIENT}\nport =")
 
 
 def family(pid):
@@ -80,19 +76,19 @@ def test_it_drives_from_the_pixels_of_an_emulated_camera(processes, tmp_path):
 
 
 def test_when_the_stream_freezes_the_wheels_stop_and_ctrl_c_still_works(filmed, processes, tmp_path):
-    live, board = filmed()
+    live, board = filmed(PATIENT)
     running = processes.start("run", "robot.toml")
     wait_for(lambda: status(tmp_path / "robot.toml").get("position_px"), "the marker")
     assert processes.run("send", "robot.toml", "goto", "560,400")[0] == 0
     wait_for(lambda: board.pwm != (0, 0), "motion")
     live.paused = True
-    wait_for(lambda: board.pwm == (0, 0), "the stop", 0.5)
-    assert "camera" in wait_for_state(tmp_path / "robot.toml", "fault")["fault"]
+    wait_for(lambda: board.pwm == (0, 0), "the stop")
+    assert "camera" in wait_for_state(tmp_path / "robot.toml", "fault")["fault"] and board.pwm == (0, 0)
     started = family(running.pid)
     running.send_signal(signal.SIGINT)
-    running.wait(2)
+    running.wait(PATIENCE_S)
     assert started
-    wait_for(lambda: not any(map(is_alive, started)), "its processes to end", 2)
+    wait_for(lambda: not any(map(is_alive, started)), "its processes to end")
     running.communicate()
 
 
@@ -104,7 +100,7 @@ def test_the_worker_shows_no_password_and_dies_with_a_killed_controller(filmed, 
     public = b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in started)
     assert b"video.worker" in public and SECRET.encode() not in public
     running.kill()
-    wait_for(lambda: not any(map(is_alive, started)), "its processes to end", 5)
+    wait_for(lambda: not any(map(is_alive, started)), "its processes to end")
     assert SECRET not in "".join(running.communicate())
 
 

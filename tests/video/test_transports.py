@@ -42,7 +42,7 @@ def in_background():
 def first_word(source):
     with contextlib.closing(VideoCamera(Settings(parse_source(source)))) as camera:
         try:
-            return wait_for(lambda: (it := camera.poll(time.monotonic())) and it.sighting, "a sighting", 20)
+            return wait_for(lambda: (it := camera.poll(time.monotonic())) and it.sighting, "a sighting")
         except DeviceError as error:
             return str(error)
 
@@ -63,7 +63,7 @@ def test_rtsp_is_read_over_udp_from_a_camera_that_refuses_tcp(jpeg, in_backgroun
     sender.bind((HOST, 0))
 
     def play(over, port):
-        for frame in range(1000):
+        for frame in range(2000):
             for packet in rtp_packets(jpeg, frame):
                 sender.sendto(packet, (HOST, port))
             if over.wait(0.05):
