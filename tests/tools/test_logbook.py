@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from tests.bench import SIMULATED
+from tests.tools.taped import Taped
 from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.learning import record
 from trundle.tools.dashboard.messages import Learned, Setup
 from trundle.tools.dashboard.policies import Policies
-from trundle.tools.store import logbook
+from trundle.tools.store import logbook, wear
 from trundle.tools.store.logbook import Flashed, Result, logbook_of, note, read_logbook
 from trundle.tools.store.policies import factory_policy, write_policy
+from trundle.tools.sweep import history
 
 RUN = "run", "robot.toml", "--virtual-time", "--json", "--goto", "420,240"
 
@@ -40,6 +42,35 @@ def test_it_stays_small_and_keeps_its_first_trips_and_its_names(tmp_path, monkey
     name, *trips = read_logbook(flash)
     assert logbook_of(flash).stat().st_size <= 40_000 and name.name == "mine"
     assert [it.seconds for it in (*trips[:10], trips[-1])] == [*range(10), 999]
+
+
+def test_work_that_ends_all_the_time_is_rationed(tmp_path, monkeypatch, caplog):
+    written = []
+    monkeypatch.setattr(logbook, "note", lambda flash, result: written.append(result))
+    book = logbook.Logbook(tmp_path / "robot.flash")
+    for second in range(wear.DAY_S):
+        book.add(trip(second), second)
+    size_bytes = sum(len(logbook._line(it)) for it in written)
+    assert size_bytes == pytest.approx(wear.LOGBOOK_BYTES_A_DAY + wear.LOGBOOK_BURST_BYTES, rel=0.001)
+    assert written[-1].seconds > wear.DAY_S - 10 and caplog.text.count("spare the card") == 1
+
+
+def test_long_results_do_not_have_it_thinned_again_and_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(logbook, "LARGEST_BYTES", 40_000)
+    sizes_bytes, flash = [], tmp_path / "robot.flash"
+    for number in range(200):
+        note(flash, Result("then", "goto", "stuck", "why " * 100, number, 0, []))
+        sizes_bytes.append(logbook_of(flash).stat().st_size)
+    assert 0 < np.count_nonzero(np.diff(sizes_bytes) <= 0) <= 4 and read_logbook(flash)[-1].seconds == 199
+
+
+def test_pictures_of_cleans_are_rationed_and_resume(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(history, "CLEANS_BURST_BYTES", 1000)
+    floor = Taped(tmp_path, "sweep").work(50).close().job.scene()["floor"]
+    cleans = history.Cleans(flash := tmp_path / "robot.flash")
+    for now_s in 0, 1, 3600:
+        cleans.add(history.Record("then", "done", None, now_s, 1.0, 1.0, 0, []), floor, now_s)
+    assert [it["seconds"] for it in history.read_history(flash)] == [3600, 0] and "wear" in caplog.text
 
 
 def test_a_policy_that_fails_its_trial_is_named_afterwards(cli):

@@ -5,6 +5,7 @@ Lines are only appended, which costs the card little. One that a power cut has t
 
 import contextlib
 import datetime
+import itertools
 import logging
 import math
 from collections.abc import Callable, Iterator
@@ -19,11 +20,13 @@ from trundle.controller.core.states import BUSY, State
 from trundle.controller.core.work import DONE
 from trundle.hal.errors import BadInput
 from trundle.tools.files import naming, read_start, require_plain, write_whole
+from trundle.tools.store.wear import LOGBOOK_BURST_BYTES, LOGBOOK_BYTES_A_DAY, Allowance
 
 if TYPE_CHECKING:
     from trundle.controller.core.controller import Controller, Inputs, Outputs
 
-LARGEST_BYTES = 256 * 1024  # beyond which it is thinned
+LARGEST_BYTES = 256 * 1024  # beyond which it is thinned, to half of that at most
+LONGEST_WHY = 500
 MOST_RESULTS, MOST_OTHERS, MOST_RATIOS = 200, 20, 40
 FIRST_RESULTS = 10  # with timed trips. They stay, as the measure of what learning has brought
 
@@ -102,13 +105,30 @@ def note(flash: Path, entry: Entry) -> None:
         log.warning("The logbook misses an entry: %s", error)
 
 
+class Logbook:
+    """A run's results. A script may end work on every tick, so they are rationed."""
+
+    def __init__(self, flash: Path) -> None:
+        self._flash, self._allowance = flash, Allowance(LOGBOOK_BYTES_A_DAY, LOGBOOK_BURST_BYTES)
+        self._warned = False
+
+    def add(self, result: Result, now_s: float) -> None:
+        if self._allowance.left_bytes(now_s) > 0:
+            result.why = result.why and result.why[:LONGEST_WHY]
+            self._allowance.spend(len(_line(result)))
+            note(self._flash, result)
+        elif not self._warned:
+            self._warned = True
+            log.warning("Work ends so often that the logbook leaves some results out, to spare the card.")
+
+
 def note_flashed(flash: Path, lineage: int, name: str) -> None:
     note(flash, Flashed(now(), lineage, "".join(filter(str.isprintable, name))[:80]))
 
 
 @contextlib.contextmanager
 def keeping_logbook(flash: Path, controller: "Controller") -> Iterator[Callable[["Inputs", "Outputs"], None]]:
-    began_s, arrivals_before = math.inf, 0
+    logbook, began_s, arrivals_before = Logbook(flash), math.inf, 0
     ratios: list[float] = []
 
     def watch(inputs: "Inputs", outputs: "Outputs") -> None:
@@ -126,7 +146,7 @@ def keeping_logbook(flash: Path, controller: "Controller") -> Iterator[Callable[
                 outcome, why = controller.failure_code, controller.failure
             seconds = round(max(0.0, inputs.now_s - began_s), 1)
             result = Result(now(), last.verb, outcome, why, seconds, arrivals - arrivals_before, ratios)
-            writer.submit(note, flash, result)
+            writer.submit(logbook.add, result, inputs.now_s)
             began_s, arrivals_before, ratios = math.inf, arrivals, []
 
     with ThreadPoolExecutor(1, "logbook") as writer:
@@ -141,6 +161,8 @@ def _line(entry: Entry) -> bytes:
 def _thinned(entries: list[Entry]) -> list[Entry]:
     results = only(Result, entries)
     first = [it for it in results if it.time_ratios][:FIRST_RESULTS]
-    others = [*only(Flashed, entries)[-MOST_OTHERS:], *only(Judged, entries)[-MOST_OTHERS:]]
-    kept = {*map(id, [*first, *results[-MOST_RESULTS:], *others])}
+    others: list[Entry] = [*only(Flashed, entries)[-MOST_OTHERS:], *only(Judged, entries)[-MOST_OTHERS:]]
+    wanted: list[Entry] = [*others, *first, *reversed(results[-MOST_RESULTS:])]
+    totals_bytes = itertools.accumulate(len(_line(it)) for it in wanted)
+    kept = {id(it) for it, total in zip(wanted, totals_bytes, strict=True) if total <= LARGEST_BYTES / 2}
     return [it for it in entries if id(it) in kept]

@@ -15,6 +15,7 @@ from trundle.hal.errors import BadInput
 from trundle.tools.files import naming, read_text, write_whole
 from trundle.tools.missions import Watcher
 from trundle.tools.store.logbook import history_folder, now
+from trundle.tools.store.wear import CLEANS_BURST_BYTES, CLEANS_BYTES_A_DAY, Allowance, on_card_bytes
 
 MOST_CLEANS = 50
 
@@ -46,6 +47,7 @@ def read_history(flash: Path) -> list[dict[str, Any]]:
 
 @contextlib.contextmanager
 def keeping_history(flash: Path, mission: Sweep) -> Iterator[Watcher]:
+    cleans = Cleans(flash)
     with ThreadPoolExecutor(1, "history") as writer:
 
         def watch(inputs: Inputs, outputs: Outputs) -> None:
@@ -54,7 +56,7 @@ def keeping_history(flash: Path, mission: Sweep) -> Iterator[Watcher]:
                     status = mission.status()
                     figures = status.sweeping_s, status.swept_m2, status.estimated_coverage, status.charges
                     record = Record(now(), event.outcome, event.why, *figures, list(mission.clean.rooms))
-                    writer.submit(_write, flash, record, mission.scene()["floor"])
+                    writer.submit(cleans.add, record, mission.scene()["floor"], inputs.now_s)
 
         yield watch
 
@@ -63,21 +65,34 @@ def _records(flash: Path) -> list[Path]:
     return sorted(history_folder(flash).glob("[0-9]" * 8 + ".json"))
 
 
-def _write(flash: Path, record: Record, floor: dict[str, Any]) -> None:
+class Cleans:
+    def __init__(self, flash: Path) -> None:
+        self._flash, self._allowance = flash, Allowance(CLEANS_BYTES_A_DAY, CLEANS_BURST_BYTES)
+
+    def add(self, record: Record, floor: dict[str, Any], now_s: float) -> None:
+        try:
+            if self._allowance.left_bytes(now_s) <= 0:
+                raise BadInput("so many have ended lately that their pictures would wear the card.")
+            self._allowance.spend(_write(self._flash, record, floor))
+        except BadInput as error:
+            log.warning("This clean is not in the history: %s", error)
+
+
+def _write(flash: Path, record: Record, floor: dict[str, Any]) -> int:
+    """Returns the bytes that it cost the card."""
     from trundle.tools.sweep.floor_map import all_swept
     from trundle.tools.sweep.pictures import draw_belief
 
-    try:
-        with naming(folder := history_folder(flash)):
-            folder.mkdir(exist_ok=True)
-            earlier = _records(flash)
-            for old in earlier[: -MOST_CLEANS + 1]:
-                old.with_suffix(".png").unlink(missing_ok=True)
-                old.unlink()
-        path = folder / f"{int(earlier[-1].stem) + 1 if earlier else 1:08}.json"
-        about = f"{record.ended[:16]}, {record.outcome}: {record.swept_m2:.0f} m2 in "
-        about += f"{record.seconds / 60:.0f} minutes"
-        draw_belief(path.with_suffix(".png"), floor | {"swept": all_swept(floor)}, about)
-        write_whole(path, msgspec.json.encode(record))
-    except BadInput as error:
-        log.warning("This clean is not in the history: %s", error)
+    with naming(folder := history_folder(flash)):
+        folder.mkdir(exist_ok=True)
+        earlier = _records(flash)
+        for old in earlier[: -MOST_CLEANS + 1]:
+            old.with_suffix(".png").unlink(missing_ok=True)
+            old.unlink()
+    path = folder / f"{int(earlier[-1].stem) + 1 if earlier else 1:08}.json"
+    about = f"{record.ended[:16]}, {record.outcome}: {record.swept_m2:.0f} m2 in "
+    about += f"{record.seconds / 60:.0f} minutes"
+    draw_belief(picture := path.with_suffix(".png"), floor | {"swept": all_swept(floor)}, about)
+    write_whole(path, msgspec.json.encode(record))
+    with naming(folder):
+        return sum(on_card_bytes(it.stat().st_size) for it in (picture, path))
