@@ -1,7 +1,8 @@
-"""Recordings of earlier releases are read whole, though only their own release replays them exactly."""
+"""Recordings of every release are read whole, though only their own release replays them exactly."""
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.tools.served import report
@@ -43,3 +44,28 @@ def test_one_without_an_index_is_inspected_too(cli):
         cli("inspect", STORED / "sweep-v1.fault.mcap", "--at", it, "--json").json for it in (0, 5.01)
     )
     assert later["number"] - first["number"] == 251
+
+
+def test_an_indexed_one_keeps_its_scans(cli):
+    found = cli("inspect", path := STORED / "lidar-indexed-v1.mcap", "--json").json
+    assert (found["job"], found["ticks"], found["fault"], found["complete"]) == (
+        "sweep",
+        12,
+        "The end.",
+        True,
+    )
+    assert {"/pose", "/scan", "/log"} < {*found["topics"]}
+    ticks = [it for it in Reader(path, since_s=0.05) if isinstance(it, Tick)]
+    first, _ = filter(None, (it.inputs.robot.scan for it in ticks))
+    assert ticks[0].number == 3 and len(first.bearings_rad) == len(first.ranges_m) > 400
+    assert np.ptp(first.bearings_rad) > 6 and 0.1 < first.ranges_m.min() < first.ranges_m.max() < 3
+
+
+def test_a_teams_keeps_each_robots_readings_and_commands(cli):
+    path = STORED / "team-indexed-v1.mcap"
+    assert "/bo/pose" in cli("inspect", path, "--json").json["topics"]
+    ticks = [it for it in Reader(path) if isinstance(it, Tick)]
+    assert len(ticks) == 12 and {(len(it.inputs.robots), len(it.drives)) for it in ticks} == {(2, 2)}
+    assert [order.robot for it in ticks for order in it.inputs.orders] == ["ada", "bo"]
+    markers = next(it.inputs.frame.markers for it in ticks if it.inputs.frame)
+    assert markers["ada"].x_px > 400 and markers["bo"].x_px < 240
