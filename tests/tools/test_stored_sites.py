@@ -29,7 +29,8 @@ def booted(folder, name, kind, **tables):
 
 
 def test_a_room_keeps_its_places_barriers_slow_floor_and_adapted_steering(tmp_path):
-    controller = booted(tmp_path, "learned-room-v1", "navigate", camera={"driver": "video", "source": 0})
+    devices = {"robot": {"driver": "roomba", "port": "unused"}, "camera": {"driver": "video", "source": 0}}
+    controller = booted(tmp_path, "learned-room-v1", "navigate", **devices)
     controller.tick(Inputs(0.0, frame=Frame(0.0, 640, 480)))
     mission = controller.mission
     status, scene = mission.status(), mission.scene()
