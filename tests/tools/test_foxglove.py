@@ -70,7 +70,7 @@ def test_scans_from_a_moving_robot_fall_on_the_same_walls(tmp_path):
 
 
 def test_a_scan_of_any_shape_is_drawn_even_without_a_pose(tmp_path):
-    bearings_rad = np.array([-math.pi / 2, 0.0, 0.001, 1.0, math.nan, 2.0])
+    bearings_rad = np.array([-math.pi / 2, 0.0, 0.001, 1.0, math.nan, 2.0, 3.0])
     scan = Scan(1.0, bearings_rad, np.array([3.0, 2.0, 1.234, math.inf, 1.0, math.nan]))
     writer = Writer(tmp_path / "run.mcap")
     writer.write([Tick(0, Inputs(1.5, robot=RobotReading(1.5, scan=scan))), Poses({"": None})])

@@ -11,6 +11,7 @@ from tests.bench import SIMULATED
 from tests.tools.served import report
 from tests.tools.taped import Taped
 from trundle.hal.interfaces import RobotReading
+from trundle.tools.labs.taped import CONFIGS
 from trundle.tools.recording import recorder
 from trundle.tools.recording.file import Reader
 from trundle.tools.recording.messages import (
@@ -68,6 +69,20 @@ def test_no_password_reaches_a_recording(tmp_path, source):
     for message in (message for path in paths for message in Reader(path)):
         text = zlib.decompress(message.controller) if isinstance(message, Checkpoint) else encode(message)
         assert b"hunter" not in text and b"admin" not in text
+
+
+@pytest.mark.parametrize("kind", ["navigate", "team"])
+def test_nor_does_one_that_a_checkpoint_remembers_from_the_end_of_some_work(tmp_path, cli, monkeypatch, kind):
+    monkeypatch.setattr(recorder, "CHECKPOINT_EVERY_TICKS", 50)
+    recorded = CONFIGS[kind] | {"camera": {"source": "rtsp://admin:hunter2@camera.example/live"}}
+    taped = (
+        Taped(tmp_path, kind, recorded=recorded).work(20).fail("The password hunter2 was refused.").work(100)
+    )
+    taped.recorder.crashed(None, OSError())
+    checkpoint = next(iter(Reader(taped.close().fault_path)))
+    plain = zlib.decompress(checkpoint.controller)
+    assert b"was refused" in plain and b"hunter2" not in plain
+    assert cli("replay", taped.fault_path, "--json").json["identical"]
 
 
 def test_a_config_without_secrets_is_kept_as_it_is():

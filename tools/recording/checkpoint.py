@@ -10,7 +10,7 @@ import importlib
 import types
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -30,8 +30,12 @@ def capture(controller: Controller) -> Any:
     return _Writer(hurried=True).node(controller)
 
 
-def pack(captured: Any) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(captured, enc_hook=_Later.node), 1)
+def pack(captured: Any, reword: Callable[[str], str] | None = None) -> bytes:
+    """Each string in it is put through `reword`, if that is given."""
+    plain = msgspec.msgpack.encode(captured, enc_hook=_Later.node)
+    if reword:
+        plain = msgspec.msgpack.encode(_reworded(msgspec.msgpack.decode(plain), reword))
+    return zlib.compress(plain, 1)
 
 
 def restore(packed: bytes) -> Controller:
@@ -167,6 +171,14 @@ class _Reader:
         for name, node in nodes.items():
             object.__setattr__(made, name, self.value(node))
         return made
+
+
+def _reworded(node: Any, reword: Callable[[str], str]) -> Any:
+    if isinstance(node, list):
+        return [_reworded(it, reword) for it in node]
+    if isinstance(node, dict):
+        return {name: _reworded(it, reword) for name, it in node.items()}
+    return reword(node) if isinstance(node, str) else node
 
 
 def _record_fields(kind: Any) -> tuple[str, ...] | None:

@@ -85,7 +85,8 @@ def _time(time_ns: int) -> Time:
 
 def _beams(scan: Scan) -> list[float]:
     """The nearest return of each, to the centimetre. JSON has no infinity, so no return is 0."""
-    bearings_rad, ranges_m = (np.asarray(it, float) for it in scan[1:])
+    count = min(map(len, scan[1:]))  # a driver's mistake must not cost the recording that shows it
+    bearings_rad, ranges_m = (np.asarray(it, float)[:count] for it in scan[1:])
     returned = np.isfinite(bearings_rad) & (ranges_m > 0.0)
     beams = np.rint(bearings_rad[returned] % math.tau * BEAMS / math.tau).astype(int) % BEAMS
     nearest_m = np.full(BEAMS, math.inf)

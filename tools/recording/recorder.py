@@ -3,7 +3,6 @@
 The tick only takes copies. Another thread encodes and writes.
 """
 
-import copy
 import logging
 import pickle
 import traceback
@@ -147,13 +146,14 @@ class Recorder:
         return self._worker.submit(lambda: TableHash(policy.table_sha256()))
 
     def _checkpoint(self) -> None:
-        controller = copy.copy(self._controller)
-        controller.fault = self._fault and self._secrets.hide(self._fault)
+        reword = self._secrets.hide_in_sentence if self._secrets.quoted else None
         entry: Entry = Checkpoint(None)
         if self._packing is None or self._packing.done():
             try:
-                captured = checkpoint.capture(controller)
-                entry = self._packing = self._worker.submit(lambda: Checkpoint(checkpoint.pack(captured)))
+                captured = checkpoint.capture(self._controller)
+                entry = self._packing = self._worker.submit(
+                    lambda: Checkpoint(checkpoint.pack(captured, reword))
+                )
             except (TypeError, AttributeError, RecursionError) as error:
                 if not self._warned:
                     self._warned = True

@@ -11,6 +11,7 @@ from trundle.tools.text import HIDDEN
 
 _SECRET_KEY = re.compile("pass|secret|token|user|key$")
 _SECRET_VALUE = re.compile("://|@|=")
+_NAME = re.compile(r"[\w.:<>|]*")
 _URL = re.compile(r"(\w+://)\S+")
 _PASSWORD = re.compile(r"^(?:\w+://)?[^:/]*:(?!//)(.+)@|(?:pass\w*|pwd|token|key)=([^&]+)", re.IGNORECASE)
 
@@ -18,13 +19,21 @@ _PASSWORD = re.compile(r"^(?:\w+://)?[^:/]*:(?!//)(.+)@|(?:pass\w*|pwd|token|key
 class Secrets:
     def __init__(self, config: dict[str, Any]) -> None:
         self._found: dict[str, str] = {}
+        self.quoted = False  # by some message, which the controller may still hold
         self.config: dict[str, Any] = self._without("", config)
 
     def hide(self, text: str) -> str:
         """For a message, which may quote a URL or a part of one."""
+        hidden = text
         for secret in sorted(self._found, key=len, reverse=True):
-            text = text.replace(secret, self._found[secret])
-        return _URL.sub(rf"\1{HIDDEN}", text)
+            hidden = hidden.replace(secret, self._found[secret])
+        hidden = _URL.sub(rf"\1{HIDDEN}", hidden)
+        self.quoted |= hidden != text
+        return hidden
+
+    def hide_in_sentence(self, text: str) -> str:
+        """A short password may be part of the name of a class or a mode, which has to stay as it is."""
+        return text if _NAME.fullmatch(text) and text not in self._found else self.hide(text)
 
     def _without(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):
