@@ -18,11 +18,14 @@ from trundle.tools.files import naming
 COMMENT_COLUMN = 28
 Line = tuple[str, str]  # a setting, and its comment
 
-_WHEELS = [
-    ("wheel_base_m = 0.20", "measure yours, between the wheels' centres"),
-    ("counts_per_m = 9400", "counts in a turn of a wheel / its circumference; remove without encoders"),
-]
-ROBOTS: dict[str, list[Line]] = {"roomba": [], "arduino-bridge": _WHEELS, "link": _WHEELS, SIM: []}
+_BASE = ("wheel_base_m = 0.20", "measure yours, between the wheels' centres")
+_COUNTS = "in a turn of a wheel / its circumference; remove without encoders"
+ROBOTS: dict[str, list[Line]] = {
+    "roomba": [],
+    "arduino-bridge": [_BASE, ("counts_per_m = 9400", f"counts {_COUNTS}")],
+    "link": [_BASE, ("counts_per_m = 4700", f"edges of channel A {_COUNTS}")],
+    SIM: [],
+}
 _BUMPERS = ("bump_pins = [4, 7]", "your left and right switches, each between its pin and ground")
 _KEY_FILE = ('key_file = "board/trundle_link/link.key"', "as `trundle firmware board --wifi` wrote it")
 CAMERAS: dict[str, list[Line]] = {
