@@ -70,6 +70,8 @@ def _compile(kernel: FunctionType) -> Any:
     try:
         from numba import njit
         from numba.extending import register_jitable
+
+        from trundle.sim.pipeline import Pipeline
     except ImportError as error:
         raise BadInput(
             f"Compiled simulation needs Numba ({error}). On a 64-bit system, install the `train` extra. "
@@ -77,12 +79,12 @@ def _compile(kernel: FunctionType) -> Any:
         ) from error
     kernels = _reachable(kernel, {})
     for callee in kernels.keys() - _registered:
-        register_jitable(**_OPTIONS)(callee)
+        register_jitable(pipeline_class=Pipeline, **_OPTIONS)(callee)
         _registered.add(callee)
     # Numba's cache watches only the outermost function's file, so the name carries every source's hash.
     entry = FunctionType(kernel.__code__, kernel.__globals__, kernel.__name__)
     entry.__qualname__ = f"{kernel.__name__}_{_source_hash(kernels)}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(entry)
+    return njit(cache=True, nogil=True, pipeline_class=Pipeline, **_OPTIONS)(entry)
 
 
 def _reachable(kernel: FunctionType, found: dict[FunctionType, None]) -> dict[FunctionType, None]:

@@ -16,5 +16,5 @@ def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("preparing (the first time, this compiles for half a minute)", total=None)
+        task = bar.add_task("preparing", total=None)
         yield lambda done: bar.update(task, description=label, total=total, completed=done)

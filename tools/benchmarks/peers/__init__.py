@@ -69,7 +69,7 @@ def _learn(learner: Learner, allowed: NDArray[np.bool_], count: int, rng: Genera
 def _steps_per_s(count: int, *, scored: bool) -> float:
     """The peer keeps no score, but training and evaluating do."""
     stage, rng = Stage(), np.random.default_rng(0)
-    room = lower(stage.world(stage.draw_floor(rng), rng)), lower(Feel()), new_sensors(stage.spec())
+    room = lower(stage.world(stage.draw_floor(rng), rng)), lower(Feel()), lower(new_sensors(stage.spec()))
     return rate(lambda count: compiled(_bounce)(*room, scored, count, np.random.default_rng(0)), count)
 
 
