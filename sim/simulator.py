@@ -27,6 +27,7 @@ from trundle.sim.stairwell import Stairwell
 CASTER_M_S = 0.05  # faster than this, a caster reports that it rolls
 LONGEST_MOVE_S = 0.05  # or a late caller would pass through a wall
 _ROUNDING_S = 1e-9
+_NOTHING_FELT = Surroundings()
 
 
 class Simulator:
@@ -74,7 +75,7 @@ class Simulator:
         return forward_m / share, turned_rad / share
 
     def feel(self) -> Surroundings:
-        around, feel = Surroundings(), self._feel
+        around, feel = _NOTHING_FELT, self._feel
         if self.room and self._sensors:
             sense(self.room, self._sensors, self._rng)
             spec, signals = self.room.spec, self._sensors.signals.tolist()
@@ -114,6 +115,8 @@ class Simulator:
         return truth
 
     def advance(self, now_s: float) -> None:
+        if now_s == self._now_s:  # each device asks, on every tick
+            return
         if self._now_s is None:
             self._now_s = self._next_frame_s = now_s
         while self.camera and self._next_frame_s <= now_s + _ROUNDING_S:

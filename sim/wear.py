@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
+from trundle.controller.geometry import clip
+
 
 class Wear(NamedTuple):
     """The defaults are a sound robot."""
@@ -16,9 +18,10 @@ class Wear(NamedTuple):
     battery_m_s: float = 9.0  # the most that either wheel can do on a sagging battery
 
     def wheels(self, told_m_s: tuple[float, float]) -> tuple[float, float]:
-        speeds = [max(-self.battery_m_s, min(self.battery_m_s, it)) for it in told_m_s]
+        (left, right), most_m_s = told_m_s, self.battery_m_s
+        speeds = [clip(left, -most_m_s, most_m_s), clip(right, -most_m_s, most_m_s)]
         lowest_m_s = 0.0 if self.one_way else -self.top_m_s
-        speeds[self.side] = max(lowest_m_s, min(self.top_m_s, self.share * speeds[self.side]))
+        speeds[self.side] = clip(self.share * speeds[self.side], lowest_m_s, self.top_m_s)
         return speeds[0], speeds[1]
 
     def turn_rad_s(self, speed_m_s: float, turn_rad_s: float) -> float:

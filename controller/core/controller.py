@@ -124,19 +124,23 @@ class Controller:
             self.trip("The robot was lifted while paused, so it no longer knows where it is. Put it down.")
         fresh = self._check_devices(inputs)
         self.mission.sense(senses)
-        taken = [self._try(order, inputs.now_s) for order in inputs.orders]
+        refusals, work, saves = [], [], False
+        for order in inputs.orders:
+            refusal, given = self._try(order, inputs.now_s)
+            refusals.append(refusal)
+            work.append(given)
+            saves |= order.saves
         progress = self._work(senses)
         if self.state is State.RUNNING:
             command = self.mission.keep_apart(self._reflex.restrain(progress.command, wary=progress.wary))
         else:
             command = progress.command
             self._reflex.stand()
-        if any(order.saves for order in inputs.orders):
+        if saves:
             progress = progress._replace(save=True)
         self.waiting = progress.waiting
         self._applied = gate(command, self.state, fresh, self.limits, inputs.now_s)
         self.standstill.note_command(self._applied, inputs.now_s)
-        refusals, work = [it[0] for it in taken], [it[1] for it in taken]
         return Outputs(self._applied, progress, refusals, work, self._ledger.take_events())
 
     def check(self, order: Order) -> None:
@@ -241,11 +245,12 @@ class Controller:
         self._ledger.end_all(failure)
 
     def _check_devices(self, inputs: Inputs) -> bool:
-        for device, reading in (("robot", inputs.robot), ("camera", inputs.frame)):
-            if reading is not None:
+        stale = {}
+        for device, limit_s in self._stale_s.items():
+            if (reading := inputs.robot if device == "robot" else inputs.frame) is not None:
                 self._heard_s[device] = reading.at_s
-        ages_s = {device: inputs.now_s - self._heard_s[device] for device in self._stale_s}
-        stale = {it: age_s - self._stale_s[it] for it, age_s in ages_s.items() if age_s > self._stale_s[it]}
+            if (age_s := inputs.now_s - self._heard_s[device]) > limit_s:
+                stale[device] = age_s - limit_s
         may_wait = self.limits.stall_s > 0 and self.state in (State.RUNNING, State.PAUSED)
         if fault := self._stall.note(inputs.now_s, stale, working=may_wait):
             self.trip(fault)

@@ -21,8 +21,8 @@ def gate(command: Command, state: State, fresh: bool, limits: Limits, now_s: flo
         return STOP
     if drive.dock:
         return DOCK
-    return drive._replace(
-        speed_m_s=clip(drive.speed_m_s, -limits.speed_m_s, limits.speed_m_s),
-        turn_rad_s=clip(drive.turn_rad_s, -limits.turn_rad_s, limits.turn_rad_s),
-        trim=drive.trim._replace(boost_rad_s=min(drive.trim.boost_rad_s, MAX_BOOST_RAD_S)),
-    )
+    speed_m_s = clip(drive.speed_m_s, -limits.speed_m_s, limits.speed_m_s)
+    turn_rad_s, trim = clip(drive.turn_rad_s, -limits.turn_rad_s, limits.turn_rad_s), drive.trim
+    if trim.boost_rad_s > MAX_BOOST_RAD_S:
+        trim = trim._replace(boost_rad_s=MAX_BOOST_RAD_S)
+    return Drive(speed_m_s, turn_rad_s, drive.brushes, False, trim)

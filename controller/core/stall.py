@@ -13,6 +13,9 @@ class StallWatch:
 
     def note(self, now_s: float, overdue_s: dict[str, float], *, working: bool) -> str | None:
         """Given by how long each silent device is stale. Returns the fault, once waiting is of no use."""
+        if not (overdue_s or self._owed_s):
+            self.device, self._noted_s = None, now_s
+            return None
         elapsed_s, self._noted_s = max(0.0, now_s - self._noted_s), now_s
         self.device = max(overdue_s, key=overdue_s.__getitem__, default=None) if working else None
         if self.device is None:

@@ -37,21 +37,18 @@ TABLE: list[tuple[str, list[State], State]] = [
 
 
 class StateMachine:
-    def __init__(self) -> None:
+    def __init__(self, state: State = State.BOOTING) -> None:
+        self.state = state  # which the machine keeps up to date
         self._machine = Machine(
+            model=self,
             states=State,
             transitions=[
                 {"trigger": trigger, "source": list(sources), "dest": to} for trigger, sources, to in TABLE
             ],
-            initial=State.BOOTING,
+            initial=state,
             auto_transitions=False,  # or to_RUNNING() would bypass the table
             ignore_invalid_triggers=True,
         )
-
-    @property
-    def state(self) -> State:
-        state: State = self._machine.state
-        return state
 
     def fire(self, trigger: str) -> bool:
         """False, and no change, if the table has no such step from this state."""

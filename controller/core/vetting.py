@@ -57,7 +57,7 @@ class Vetting:
             self._sound_s = reading.at_s
         lasting = reading.at_s - self._sound_s > PATIENCE_S
         self.complaint = f"The robot's {wrong} reads what cannot be true. Check it." if lasting else None
-        return reading._replace(wheels_m=wheels_m, gyro_rad=gyro_rad, battery=battery, around=around)
+        return RobotReading(reading.at_s, wheels_m, around, gyro_rad, battery, *reading[5:])
 
     def _follow(self, which: int, total: float, at_s: float) -> float:
         self._totals[which] += self._odometers[which].step(total, at_s)

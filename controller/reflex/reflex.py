@@ -69,7 +69,8 @@ class Reflex:
         self._measure_motion(before, reading)
         around = reading.around
         feel.bump_left, feel.bump_right = around.bumps
-        feel.cliffs = sum(cliff << at for at, cliff in enumerate(around.cliffs or ()))
+        cliffs = around.cliffs or ()
+        feel.cliffs = sum(cliff << at for at, cliff in enumerate(cliffs)) if any(cliffs) else 0
         feel.virtual_wall, feel.stalled = around.virtual_wall, reading.stalled
         feel.near_dock = reading.near_dock
 
@@ -115,8 +116,9 @@ class Reflex:
             return None
         feel, contact, reading, self._reacted_s = self.feel, self.contact, self.reading, now_s
         self._bumper_cleared |= not any(reading.around.bumps)
-        self._driven_m += max(0.0, feel.forward_m)
-        self._shy_m -= max(0.0, feel.forward_m)
+        if feel.forward_m > 0.0:
+            self._driven_m += feel.forward_m
+            self._shy_m -= feel.forward_m
         self.touched = notice(contact, self.brink, feel, self.motion)
         if self.touched and not by_touch:
             self._obstacle, self._shy_m = self._name_obstacle(), SHY_M
@@ -124,7 +126,9 @@ class Reflex:
         backing = self.retreating or self.motion.speed_m_s < 0.0 or reading.docked
         if contact.cornered or (feel.cliffs and self._driven_m < KNOWN_FLOOR_M and not backing):
             return Failure(Code.CLIFF, self._no_floor())
-        around = reading.around if by_touch else reading.around._replace(ranges_m=None, light=None)  # unused
+        around = reading.around
+        if not by_touch and (around.ranges_m or around.light):  # which such a mission does not use
+            around = around._replace(ranges_m=None, light=None)
         code, complaint = Code.SENSOR, self._stuck.complaint(around, feel)
         if by_touch or reading.around.cliffs:  # any other may well drive on a lame wheel
             complaint = complaint or self._dead.complaint(self._rolled_m)
@@ -150,6 +154,8 @@ class Reflex:
         else:
             return command
         speed_m_s = safe_speed_m_s(self.brink, self.feel, motion)
+        if speed_m_s == drive.speed_m_s and motion.turn_rad_s == drive.turn_rad_s:
+            return command
         return command._replace(drive=drive._replace(speed_m_s=speed_m_s, turn_rad_s=motion.turn_rad_s))
 
     def _forget_floor(self) -> None:

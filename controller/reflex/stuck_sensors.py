@@ -49,7 +49,8 @@ class StuckSensors:
             spell.forward_m, spell.clear_s = spell.forward_m + feel.forward_m, 0.0
             if spell.turned_rad > most_rad or spell.lasted_s > most_s:
                 return message
-        self._spells = {message: it for message, it in self._spells.items() if it.clear_s < FLICKER_S}
+        if self._spells:
+            self._spells = {message: it for message, it in self._spells.items() if it.clear_s < FLICKER_S}
         return None
 
 
@@ -82,12 +83,13 @@ def stays_pressed(side: str) -> str:
 
 
 def _felt(around: Surroundings) -> Iterator[tuple[str, float, tuple[float, float]]]:
-    for name in cliff_sensor_names(around.cliffs):
+    for name in cliff_sensor_names(around.cliffs) if any(around.cliffs or ()) else ():
         remedy = "Wipe it, and move the robot away from any edge or black carpet."
         yield f"The {name} cliff sensor sees no floor, however the robot turns. {remedy}", 1, CLIFF_PATIENCE
-    for name, pressed in zip(("left", "right"), around.bumps, strict=True):
-        if pressed:
-            yield stays_pressed(name), 1, BUMPER_PATIENCE
+    if around.bumps[0]:
+        yield stays_pressed("left"), 1, BUMPER_PATIENCE
+    if around.bumps[1]:
+        yield stays_pressed("right"), 1, BUMPER_PATIENCE
     if around.virtual_wall:
         yield "The robot stays in a virtual wall's beam. Move one of them.", 1, BEAM_PATIENCE
     if around.ranges_m and around.ranges_m[1] < NEAR_M:

@@ -151,9 +151,7 @@ class _Reader:
                 generator.bit_generator.state = self.value(state)
                 return generator
             case ["machine", state]:
-                machine = StateMachine()
-                machine._machine.set_state(State(state))
-                return machine
+                return StateMachine(State(state))
             case ["name", name]:
                 return _find(name)
             case ["member", name, member]:

@@ -42,8 +42,9 @@ class Journal:
         self._count, self._changed = 0, threading.Condition()
 
     def after_tick(self, inputs: "Inputs", outputs: "Outputs") -> None:
-        if any(isinstance(it, HALTS) for it in (*inputs.orders, *outputs.heard)):
-            self.halted_s = time.monotonic()
+        for order in (*inputs.orders, *outputs.heard):
+            if isinstance(order, HALTS):
+                self.halted_s = time.monotonic()
         if outputs.events or any(outputs.work):
             with self._changed:
                 self._open = {*self._open, *filter(None, outputs.work)} - {it.work for it in outputs.events}

@@ -136,8 +136,11 @@ class Runner:
         self._loop.wait()
         if self._loop.clock.now_s() >= self._end_s:
             self._queue.append((ShutDown(TIME_LIMIT), None))
-        waiting = [self._queue.popleft() for _ in range(len(self._queue))]
-        inputs, outputs = self._loop.tick([*own_orders, *(self._on_own_clock(order) for order, _ in waiting)])
+        waiting, orders = [], [*own_orders]
+        for _ in range(len(self._queue)):
+            waiting.append(self._queue.popleft())
+            orders.append(self._on_own_clock(waiting[-1][0]))
+        inputs, outputs = self._loop.tick(orders)
         refusals = outputs.refusals[len(inputs.orders) - len(own_orders) - len(waiting) :]
         # At rest the controller has nothing to stop, but work that has yet to begin must heed these too.
         for order in (*inputs.orders, *outputs.heard):
@@ -151,5 +154,6 @@ class Runner:
         for at, (order, answer) in enumerate(waiting, len(inputs.orders) - len(waiting)):
             if answer:
                 self._answers.owe(order, outputs.refusals[at], outputs.work[at], answer, inputs.now_s)
-        self._answers.give(inputs.now_s)
-        return next(filter(None, refusals[: len(own_orders)]), None)
+        if self._answers.pending:
+            self._answers.give(inputs.now_s)
+        return next(filter(None, refusals[: len(own_orders)]), None) if own_orders else None

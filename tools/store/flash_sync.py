@@ -46,7 +46,8 @@ class FlashSync:
             self._lineage = new_entry(1, self.policy, on_trial=False).lineage
         self._worker = ThreadPoolExecutor(1, "flash")
         self._beacon = Beacon(path, News(self._lineage, busy=False))
-        self._created: Future[None] | None = None
+        self.in_use = False  # the image is there, and this run may change it
+        self._newest: Future[Any] | None = None  # of all that the worker was given
         self._saving: Future[None] | None = None
         self._look: Future[tuple[int, Policy] | None] | None = None
         self._due_s: float | None = None
@@ -63,8 +64,7 @@ class FlashSync:
 
     def create(self) -> "Future[None]":
         """Make the image if it is missing. Until that is done, nothing is saved."""
-        self._created = self._worker.submit(self._create)
-        return self._created
+        return self._give(self._create)
 
     def after_tick(self, job: Mission, progress: Progress, now_s: float, *, at_rest: bool) -> Policy | None:
         """Returns the policy that the job has just been given, if another was flashed or brought back."""
@@ -95,13 +95,14 @@ class FlashSync:
         site = job.snapshot()[1]
         self._site_saved_s, self._site_due_s = now_s, math.inf
         if self.in_use and self._allowance.take(len(_as_text(site)), now_s, for_user=for_user):
-            return self._worker.submit(self._save_site, site)
+            return self._give(self._save_site, site)
         refused: Future[str | None] = Future()
         refused.set_result("It will be with the next regular save, to spare the card.")
         return refused
 
     def catch_up(self) -> None:
-        self._worker.submit(int).result()
+        if self._newest:
+            self._newest.exception()
 
     def close(self, job: Mission) -> str | None:
         """Save what is not saved yet. Returns what went wrong, if the image cannot take it."""
@@ -120,10 +121,6 @@ class FlashSync:
                 return f"{error} What was learned is in {rescue}."
             return f"{error} What was learned since the last save is lost."
         return None
-
-    @property
-    def in_use(self) -> bool:
-        return self._created is not None and self._created.done() and not self._created.exception()
 
     def _save_what_is_due(self, job: Mission, progress: Progress, now_s: float, at_rest: bool) -> None:
         if progress.save:
@@ -160,7 +157,11 @@ class FlashSync:
                 self._note_trouble(error)
                 return None
 
-        return self._worker.submit(logged)
+        return self._give(logged)
+
+    def _give(self, work: Callable[..., Any], *arguments: Any) -> "Future[Any]":
+        self._newest = self._worker.submit(work, *arguments)
+        return self._newest
 
     def _note_trouble(self, error: Exception) -> None:
         self.trouble = str(error) if isinstance(error, BadInput) else f"{self._path}: {error!r}"
@@ -179,6 +180,7 @@ class FlashSync:
     def _create(self) -> None:
         if not os.path.exists(self._path):
             create_image(self._path, self.policy, on_trial=False)
+        self.in_use = True
 
     def _save(self, lineage: int, updates: int, policy: Policy, site: dict[str, Any]) -> None:
         text = _as_text(site)
