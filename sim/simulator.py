@@ -58,6 +58,7 @@ class Simulator:
         self._now_s: float | None = None
         self._next_frame_s = self._forward_m = self._turned_rad = 0.0
         self._channels_m = (0.0, 0.0)
+        self._turning: tuple[Any, ...] = ()  # the motors, their command, and what they make of it
         self._in_transit: deque[Frame] = deque(maxlen=64)
 
     def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
@@ -184,9 +185,11 @@ class Simulator:
         if self.dock:
             motion = self._dock_and_charge(self.dock, elapsed_s)
         if self.motors:
-            left, right = self.motors.channels(self.drive)
+            if self._turning[:2] != (self.motors, self.drive):  # a command lasts for many ticks
+                channels = self.motors.channels(self.drive)
+                self._turning = self.motors, self.drive, channels, self.motors.motion(channels)
+            _, _, (left, right), motion = self._turning
             self._channels_m = self._channels_m[0] + left * elapsed_s, self._channels_m[1] + right * elapsed_s
-            motion = self.motors.motion((left, right))
         forward_m, turned_rad = self.move(*motion, elapsed_s)
         self._forward_m, self._turned_rad = self._forward_m + forward_m, self._turned_rad + turned_rad
 

@@ -21,6 +21,7 @@ FIRST_SHARE = 0.1  # of the prior's variance: most robots are sound
 SURPRISE, CHANGED_SHARE = 2.5, 0.3
 MEMORY_S = 300.0  # of driving, in which an action that is shunned comes to be worth another try
 WORN_RAD_S, SOUND_RAD_S = 0.3, 0.15
+_EYE, _NOISE = np.eye(2)[..., None], np.diag(np.square(NOISE))
 
 
 class MotionModel:
@@ -46,16 +47,15 @@ class MotionModel:
         fade = float(spent_s.sum()) / MEMORY_S
         self._off *= 1.0 - fade
         self._covariance += fade * (self._prior - self._covariance)
-        weights, errors = np.kron(np.eye(2), spent_s), (forward_m, turned_rad) - self.motion @ spent_s
-        noise = np.diag(np.square(NOISE))
-        variances = np.diag(weights @ self._covariance @ weights.T + noise)
+        weights, errors = (_EYE * spent_s).reshape(2, -1), (forward_m, turned_rad) - self.motion @ spent_s
+        variances = (weights @ self._covariance @ weights.T + _NOISE).diagonal()
         before, self._surprised = self._surprised, bool((errors**2 > SURPRISE**2 * variances).any())
         if self._surprised:
             if not before:  # once may be a false sighting, or a push
                 return False
             self._covariance += CHANGED_SHARE * (self._prior - self._covariance)
         shared = self._covariance @ weights.T
-        gain = shared @ np.linalg.inv(weights @ shared + noise)
+        gain = shared @ np.linalg.inv(weights @ shared + _NOISE)
         self._off += gain @ errors
         self._covariance -= gain @ shared.T
         self._judge()
@@ -64,7 +64,7 @@ class MotionModel:
     def _judge(self) -> None:
         """By turns alone, since speeds depend on how well the lens is known."""
         turns = slice(len(LEVEL), None)
-        off, doubt = np.abs(self._off[turns]), np.sqrt(np.diag(self._covariance)[turns])
+        off, doubt = np.abs(self._off[turns]), np.sqrt(self._covariance.diagonal()[turns])
         self.worn = bool((off - 2.0 * doubt).max() > (SOUND_RAD_S if self.worn else WORN_RAD_S))
 
 

@@ -25,7 +25,6 @@ from trundle.tools.recording.messages import (
     Start,
     TableHash,
     Tick,
-    readings_of,
 )
 from trundle.tools.recording.secrets import Secrets
 
@@ -34,10 +33,11 @@ if TYPE_CHECKING:
 
 CHECKPOINT_EVERY_TICKS = 500  # a fault leaves one to two such stretches: 10 to 20 s
 POSE_EVERY_TICKS = 5
+PUT_BY_TOGETHER = 12  # entries, which halves the cost of each
 WRITE_EVERY_TICKS = 25  # the most that a kill loses; fewer would compress badly
 MAX_BACKLOG = 120  # a minute of writes that the disk has not taken
 
-Entry = Message | Poses | Future[Message] | bytes  # the last is a Tick, from `_put_by`
+Entry = Message | Poses | Future[Message] | bytes  # the last is several, from `_put_by`
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +70,7 @@ class Recorder:
         self._names: list[str] = [it["name"] for it in team] if isinstance(team, list) else [""]
         start = Start(self._secrets.config, site, f"{seed:x}", encode_policy(policy))
         self._stretches: deque[list[Entry]] = deque([[start]], maxlen=2)
+        self._loose: list[Entry] = []  # the end of the last stretch
         self._unwritten: list[Entry] = [start] if tape else []
         self._worker = ThreadPoolExecutor(1, "recorder")
         self._backlog: deque[Future[None]] = deque(maxlen=MAX_BACKLOG)
@@ -116,7 +117,9 @@ class Recorder:
 
     def catch_up(self) -> None:
         """Wait for the other thread, which a run in virtual time would leave behind."""
-        self._worker.submit(int).result()
+        checkpoint_is_next = (self._ticks + WRITE_EVERY_TICKS) % CHECKPOINT_EVERY_TICKS < WRITE_EVERY_TICKS
+        if self._tape or checkpoint_is_next:
+            self._worker.submit(int).result()
 
     def close(self) -> str | None:
         """Returns why the file is not whole, if it is not."""
@@ -128,14 +131,25 @@ class Recorder:
         return self._problem
 
     def _add(self, entry: Entry) -> None:
-        self._stretches[-1].append(_put_by(entry) if isinstance(entry, Tick) else entry)
+        if isinstance(entry, (Tick, Poses)):
+            self._loose.append(entry)
+            if len(self._loose) >= PUT_BY_TOGETHER:
+                self._tidy()
+        else:
+            self._tidy()
+            self._stretches[-1].append(entry)
         if self._tape:
             self._unwritten.append(entry)
+
+    def _tidy(self) -> None:
+        if self._loose:
+            self._stretches[-1] += _put_by(self._loose)
+            self._loose = []
 
     def _add_tick(self, inputs: Inputs, *outcome: Any, **trouble: Any) -> None:
         if inputs.errors:
             inputs = inputs._replace(errors=[self._secrets.hide(error) for error in inputs.errors])
-        if any(it.errors for it in inputs.robots):
+        if inputs.robots and any(it.errors for it in inputs.robots):
             robots = [it._replace(errors=[*map(self._secrets.hide, it.errors)]) for it in inputs.robots]
             inputs = inputs._replace(robots=robots)
         self._add(Tick(self._ticks, inputs, *outcome, **trouble))
@@ -158,6 +172,7 @@ class Recorder:
                 if not self._warned:
                     self._warned = True
                     log.warning("The last seconds before a fault will be readable, but not replay: %s", error)
+        self._tidy()
         self._stretches.append([])
         self._add(entry)
 
@@ -192,7 +207,7 @@ class Recorder:
 
     def _leave_last_seconds(self, *ending: Entry) -> None:
         entries = [entry for stretch in self._stretches for entry in stretch]
-        self._worker.submit(self._write_fault_file, [*entries, *ending])
+        self._worker.submit(self._write_fault_file, [*entries, *self._loose, *ending])
 
     def _write_fault_file(self, entries: list[Entry]) -> None:
         from trundle.tools.recording.writer import Writer
@@ -208,23 +223,27 @@ class Recorder:
 
 
 def _has_scan(inputs: Inputs) -> bool:
-    return any(it and it.scan for it in readings_of(inputs))
+    if inputs.robots:
+        return any(it.reading and it.reading.scan for it in inputs.robots)
+    return bool(inputs.robot and inputs.robot.scan)
 
 
-def _put_by(tick: Tick) -> Entry:
+def _put_by(entries: list[Entry]) -> list[Entry]:
     """As objects, a thousand ticks would stop the run for milliseconds whenever the garbage collector looked.
 
     These bytes never leave the process.
     """
     try:
-        return pickle.dumps(tick)
+        return [pickle.dumps(entries)]
     except (pickle.PicklingError, AttributeError, TypeError):  # a driver's own kind of reading
-        return tick
+        return entries
 
 
 def _resolved(entries: Iterable[Entry]) -> list[Message | Poses]:
     """On the worker, which has by now done all that was asked of it before."""
-    return [
-        it.result() if isinstance(it, Future) else pickle.loads(it) if isinstance(it, bytes) else it
-        for it in entries
-    ]
+    resolved: list[Message | Poses] = []
+    for it in entries:
+        resolved += (
+            pickle.loads(it) if isinstance(it, bytes) else [it.result() if isinstance(it, Future) else it]
+        )
+    return resolved

@@ -209,8 +209,9 @@ def _state_log(controller: Controller, fault_path: Path, *, busy_only: bool) -> 
             log.info("%s%s", state, f": {cause}" if cause else "")
         if controller.waiting not in (waiting, None):
             log.info("waiting: %s", controller.waiting)
-        if controller.warning not in (warning, None) and not busy_only:
-            log.warning("%s", controller.warning)
-        logged, waiting, warning, fault = state, controller.waiting, controller.warning, controller.fault
+        warned, warning = warning, None if busy_only else controller.warning
+        if warning not in (warned, None):
+            log.warning("%s", warning)
+        logged, waiting, fault = state, controller.waiting, controller.fault
 
     return watch

@@ -26,7 +26,7 @@ def notifying(controller: Controller) -> Iterator[Watcher]:
 
     def watch(inputs: Inputs, outputs: Outputs) -> None:
         nonlocal told_s
-        if inputs.now_s - told_s >= NOTIFY_EVERY_S:
+        if address and inputs.now_s - told_s >= NOTIFY_EVERY_S:
             told_s, cause = inputs.now_s, controller.warning or controller.fault or controller.waiting
             tell(f"READY=1\nWATCHDOG=1\nSTATUS={controller.state}{f': {printable(cause)}' if cause else ''}")
 

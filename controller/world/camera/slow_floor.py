@@ -23,6 +23,7 @@ FADE = 0.98  # with each trip, so that a rug that has gone is found out
 TELLING, MOST_DELAY = 0.5, 9.0
 USUAL_STRETCHES = 80  # if three quarters of these are slow, it is the robot
 MOST_TURNING_POINTS = 48
+_ALIKE_TO = [np.roll(ALIKE, way) for way in range(WAYS)]
 _ALONG = (np.arange(24) + 0.5) / 24
 _MIDDLES = np.add.outer(np.arange(CELLS) + 0.5, 1j * (np.arange(CELLS) + 0.5))
 
@@ -87,7 +88,7 @@ class SlowFloor:
             slice(max(0, int(it) - REACH_CELLS), max(0, int(it) + REACH_CELLS + 1))
             for it in (middle.real, middle.imag)
         )
-        alike = np.roll(ALIKE, round(cmath.phase(to_px - from_px) * WAYS / math.tau))
+        alike = _ALIKE_TO[round(cmath.phase(to_px - from_px) * WAYS / math.tau) % WAYS]
         share = np.exp(-0.5 * (np.abs(_MIDDLES[near] - middle) / SPREAD_CELLS) ** 2)[..., None] * alike
         sums[near] += share * (delay - FORGETTING * sums[near])
         weights[near] += share * (1.0 - FORGETTING * weights[near])
