@@ -15,8 +15,8 @@ def length(x: float, y: float) -> float:
 
 def clip(value: float, low: float, high: float) -> float:
     """As max(low, min(high, value)), which takes Python four times as long."""
-    value = value if value < high else high
-    return value if value > low else low
+    value = min(high, value)
+    return max(low, value)
 
 
 def classify(value: float, edges: tuple[float, ...]) -> int:

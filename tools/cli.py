@@ -1,5 +1,6 @@
 """The `trundle` command: puts the commands together, and turns errors into one line and an exit code."""
 
+import copy
 import importlib
 import os
 import pkgutil
@@ -75,7 +76,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     _open_closed_streams()
     try:
         try:
-            command = typer.main.get_command(app)
+            command = typer.main.get_command(_only(arguments[0]) if arguments else app)
             _refuse_repeats(command, arguments)
             sys.exit(command(arguments or ["--help"], prog_name="trundle", standalone_mode=False))
         finally:
@@ -92,6 +93,18 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except OSError as error:
         _discard(sys.stdout)
         _fail(f"{error.filename or 'The output'} cannot be written or read: {error.strerror or error}.", 1)
+
+
+def _only(name: str) -> typer.Typer:
+    """The app with just the part that has this command. Building them all would delay every stop."""
+    for group in app.registered_groups:
+        commands = group.typer_instance.registered_commands if group.typer_instance else []
+        named = [it.name or getattr(it.callback, "__name__", None) for it in commands]
+        if name in ([group.name] if isinstance(group.name, str) else named):
+            part = copy.copy(app)
+            part.registered_groups = [group]
+            return part
+    return app
 
 
 def _open_closed_streams() -> None:

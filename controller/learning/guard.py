@@ -3,7 +3,6 @@
 If the copy does better, the learning had gone wrong, and the copy stays. If not, the robot has changed.
 """
 
-import statistics
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
@@ -35,7 +34,8 @@ class Guard(Generic[Learned]):
         self._paces += [pace] * (TRIPS if pace == FAILED else 1)
         if len(self._paces) < TRIPS and not self._suspect:
             return None
-        now, self._paces = Judged(copy(), statistics.median(self._paces)), []
+        paces, self._paces = sorted(self._paces), []
+        now = Judged(copy(), (paces[(len(paces) - 1) // 2] + paces[len(paces) // 2]) / 2)  # their median
         began, suspect, self._began, self._suspect = self._began, self._suspect, now.learned, None
         if suspect and now.pace >= suspect.pace - FASTER:
             if suspect.pace != FAILED:

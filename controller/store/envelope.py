@@ -21,9 +21,12 @@ class TooNew(BadInput):
     """Whole, but written by a later release. The message continues a sentence that names the file."""
 
 
-def seal(magic: bytes, version: int, about: bytes, data: bytes) -> bytes:
-    body = _HEAD.pack(magic, version, len(about), len(data)) + about + data
-    return body + _CRC.pack(zlib.crc32(body))
+def seal(magic: bytes, version: int, about: bytes, *data: bytes) -> bytes:
+    """The data may come in parts. It is copied once, since saves set a small computer's peak of memory."""
+    parts, crc = [_HEAD.pack(magic, version, len(about), sum(map(len, data))), about, *data], 0
+    for part in parts:
+        crc = zlib.crc32(part, crc)
+    return b"".join([*parts, _CRC.pack(crc)])
 
 
 def sealed_bytes(head: bytes) -> int:

@@ -59,7 +59,8 @@ class Image:
 
     def policy(self, entry: Entry | None = None) -> Policy:
         """The one in use, unless another entry of the directory is named."""
-        return decode_policy(self._slots[(entry or self.directory.active).sequence].policy)
+        position = self._slots[(entry or self.directory.active).sequence].position
+        return decode_policy(slots.read(self._flash, position).policy)
 
     def save(self, lineage: int, policy: Policy, site: dict[str, Any]) -> None:
         """Keep what a controller has learned since it loaded `lineage`.
@@ -136,7 +137,7 @@ class Image:
             self.exported.append(self._export(lineage, policy))
 
     def _holds(self, entry: Entry) -> bool:
-        return entry.sequence in self._slots and bool(self._slots[entry.sequence].policy)
+        return entry.sequence in self._slots and self._slots[entry.sequence].has_policy
 
     def _commit(self, directory: Directory, policy: Policy | None = None) -> None:
         now = self.directory
@@ -155,7 +156,7 @@ class Image:
         )
         slots.write(self._flash, slot)
         self._slots.pop(sequence_at.get(position, 0), None)
-        self._slots[slot.directory.sequence], self.directory = slot, slot.directory
+        self._slots[slot.directory.sequence], self.directory = slots.found(slot), slot.directory
 
 
 def _clearly_slower(new: Sequence[float], old: Sequence[float]) -> bool:

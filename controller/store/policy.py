@@ -70,7 +70,7 @@ def encode_policy(policy: Policy) -> bytes:
         {"name": name, "dtype": array.dtype.str, "shape": array.shape} for name, array in arrays.items()
     ]
     about = msgspec.json.encode(vars(policy) | {"sections": sections})
-    return seal(MAGIC, VERSION, about, b"".join(array.tobytes() for array in arrays.values()))
+    return seal(MAGIC, VERSION, about, *(array.tobytes() for array in arrays.values()))
 
 
 def decode_policy(sealed: bytes) -> Policy:

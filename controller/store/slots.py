@@ -43,19 +43,35 @@ class Slot(NamedTuple):
     policy: bytes  # empty in a slot that only changes the directory
 
 
-def scan(flash: Flash) -> tuple[list[Slot], list[int]]:
+class Found(NamedTuple):
+    """A readable slot without its policy. Four of those would set a small computer's peak of memory."""
+
+    position: int
+    directory: Directory
+    has_policy: bool
+
+
+def read(flash: Flash, position: int) -> Slot:
+    head = flash.read(position * SLOT_BYTES, HEAD_BYTES)
+    sealed = flash.read(position * SLOT_BYTES, min(SLOT_BYTES, sealed_bytes(head)))
+    directory, policy = unseal(MAGIC, VERSION, sealed)
+    return Slot(position, msgspec.json.decode(directory, type=Directory), policy)
+
+
+def found(slot: Slot) -> Found:
+    return Found(slot.position, slot.directory, bool(slot.policy))
+
+
+def scan(flash: Flash) -> tuple[list[Found], list[int]]:
     """The readable slots, newest first, and the positions of those that are neither readable nor erased."""
     if flash.size_bytes != IMAGE_BYTES:
         raise Unreadable(f"is not a whole flash image: it has {flash.size_bytes} bytes, not {IMAGE_BYTES}")
     slots, broken = [], []
     for position in range(SLOTS):
-        head = flash.read(position * SLOT_BYTES, HEAD_BYTES)
-        if head == ERASED * HEAD_BYTES:
+        if flash.read(position * SLOT_BYTES, HEAD_BYTES) == ERASED * HEAD_BYTES:
             continue
         try:
-            sealed = flash.read(position * SLOT_BYTES, min(SLOT_BYTES, sealed_bytes(head)))
-            directory, policy = unseal(MAGIC, VERSION, sealed)
-            slots.append(Slot(position, msgspec.json.decode(directory, type=Directory), policy))
+            slots.append(found(read(flash, position)))
         except (Unreadable, ValueError, RecursionError):
             broken.append(position)
     return sorted(slots, key=lambda slot: -slot.directory.sequence), broken

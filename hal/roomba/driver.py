@@ -5,7 +5,6 @@ where it can charge, and is taken into Safe mode to be driven, or as soon as it 
 """
 
 import math
-import statistics
 from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -163,7 +162,7 @@ class Roomba(SerialDevice[RobotReading]):
             virtual_wall=ever(Packet.VIRTUAL_WALL),
         )
         charges = [it for it in self._charges if it is not None]
-        battery = statistics.median_low(charges) if charges else None
+        battery = sorted(charges)[(len(charges) - 1) // 2] if charges else None
         self._flat = battery is not None and battery < FLAT_BATTERY and not newest[Packet.POWER_SOURCE]
         return RobotReading(
             self._at_s,

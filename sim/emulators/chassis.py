@@ -1,10 +1,12 @@
 """The world as an emulator meets it, so that any device can be emulated in any job's world."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from trundle.hal.interfaces import Sighting, Surroundings
-from trundle.sim.dock import Dock
+
+if TYPE_CHECKING:  # a real run imports this too
+    from trundle.sim.dock import Dock
 
 Look = Callable[[], Sighting | None]  # the marker as a camera measures it now
 
@@ -18,10 +20,10 @@ class Chassis(Protocol):
 
 
 class Located(Chassis, Protocol):
-    dock: Dock | None  # None: wherever the robot begins
+    dock: "Dock | None"  # None: wherever the robot begins
     battery_s: float | None  # of work; None: the robot's own
 
-    def sees(self, dock: Dock) -> bool:
+    def sees(self, dock: "Dock") -> bool:
         """Nothing stands between."""
 
     def truth(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Commands that deal with a robot, real or emulated."""
 
+import gc
 import math
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,7 @@ Laps = Annotated[int | None, typer.Option(min=1, metavar="N", help="End a patrol
 
 @app.command(epilog="Example: trundle run robot.toml --goto 120,80")
 def run(
+    context: typer.Context,
     config: ConfigPath,
     goto: Annotated[
         list[str] | None,
@@ -49,6 +51,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Boot the controller. With no work given, it stays idle and waits for orders."""
+    gc.disable()  # until it ticks: searching the imports for garbage would take a tenth of the start
+    context.call_on_close(gc.enable)
     from trundle.tools.config_file import load_config
     from trundle.tools.orders import order_from_words, patrols_from_words
     from trundle.tools.recording.recorder import Tape

@@ -1,6 +1,6 @@
 """`driver = "arduino-bridge"`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
@@ -8,10 +8,12 @@ from trundle.hal.arduino.codec import BAUD
 from trundle.hal.arduino.driver import ArduinoBridge
 from trundle.hal.arduino.motors import ClosedLoop, OpenLoop
 from trundle.hal.arduino.sensors import Wiring
-from trundle.sim.emulators.arduino import ArduinoEmulator, Board, sensor_pins
-from trundle.sim.emulators.chassis import Chassis
 from trundle.tools.drivers.keys import Baud, Location, RobotSection, WheelBase
 from trundle.tools.drivers.registry import PortMaker
+
+if TYPE_CHECKING:
+    from trundle.sim.emulators.arduino import ArduinoEmulator
+    from trundle.sim.emulators.chassis import Chassis
 
 Pin = Annotated[int, Meta(ge=0, le=99)]
 AnaloguePin = Annotated[str, Meta(pattern="^[Aa][0-9]{1,2}$")]
@@ -57,7 +59,9 @@ def open_robot(keys: RobotKeys, make_port: PortMaker) -> ArduinoBridge:
     return ArduinoBridge(port, keys.wheel_base_m, open_loop, wiring=keys.wiring, baud=keys.baud)
 
 
-def emulate_robot(keys: RobotKeys, chassis: Chassis) -> ArduinoEmulator:
+def emulate_robot(keys: RobotKeys, chassis: "Chassis") -> "ArduinoEmulator":
+    from trundle.sim.emulators.arduino import ArduinoEmulator, Board, sensor_pins
+
     signs = (1, 1) if keys.counts_per_m else (0, 0)
     board = Board(keys.wheel_base_m, keys.counts_per_m or 0.0, signs, keys.top_speed_m_s, keys.start_pwm)
     board.read_pin, board.switch_pins = sensor_pins(keys.wiring, chassis.feel), keys.bump_pins

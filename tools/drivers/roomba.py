@@ -1,16 +1,17 @@
 """`driver = "roomba"`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
 from trundle.hal.roomba.codec import COUNTS_PER_M, WHEEL_BASE_M
 from trundle.hal.roomba.driver import Roomba
-from trundle.sim.emulators.chassis import Located
-from trundle.sim.emulators.roomba import RoombaEmulator
-from trundle.sim.emulators.roomba_body import RoombaBody
 from trundle.tools.drivers.keys import Location, RobotSection
 from trundle.tools.drivers.registry import PortMaker
+
+if TYPE_CHECKING:
+    from trundle.sim.emulators.chassis import Located
+    from trundle.sim.emulators.roomba import RoombaEmulator
 
 
 class RobotKeys(RobotSection, frozen=True, kw_only=True):
@@ -24,5 +25,8 @@ def open_robot(keys: RobotKeys, make_port: PortMaker) -> Roomba:
     return Roomba(make_port(keys.port, keys.baud), keys.wheel_base_m, keys.counts_per_m)
 
 
-def emulate_robot(keys: RobotKeys, chassis: Located) -> RoombaEmulator:
+def emulate_robot(keys: RobotKeys, chassis: "Located") -> "RoombaEmulator":
+    from trundle.sim.emulators.roomba import RoombaEmulator
+    from trundle.sim.emulators.roomba_body import RoombaBody
+
     return RoombaEmulator(RoombaBody(chassis, keys.wheel_base_m, keys.counts_per_m), baud=keys.baud)

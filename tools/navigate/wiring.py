@@ -1,6 +1,6 @@
 """Wires the navigate job into a run. The simulator is imported only for a run that uses it."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -16,13 +16,15 @@ from trundle.controller.world.camera.places import MOST_PLACES, key_of, place_na
 from trundle.controller.world.camera.site import Mounting
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Robot
-from trundle.sim.simulator import Simulator
 from trundle.tools import missions
 from trundle.tools.config import Config
 from trundle.tools.drivers.keys import MarkerName, Section
 from trundle.tools.drivers.registry import SIM
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
+
+if TYPE_CHECKING:
+    from trundle.sim.simulator import Simulator
 
 EMULATED_EXAMPLE = {
     "job": "navigate",
@@ -95,7 +97,7 @@ class Wiring(missions.Wiring):
         assert config.camera
         return under_mirror(config.camera.ring, rng)
 
-    def emulated_rig(self, config: Config, rng: Generator) -> Simulator:
+    def emulated_rig(self, config: Config, rng: Generator) -> "Simulator":
         from trundle.tools.navigate.rig import open_floor
 
         assert config.camera

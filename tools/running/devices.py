@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from numpy.random import Generator
 
-from trundle.hal import ld06
 from trundle.hal.bno085 import BAUD, Bno085
 from trundle.hal.errors import BadInput, DeviceError
 from trundle.hal.interfaces import Camera, Lidar, Robot
@@ -98,6 +97,8 @@ def open_lidar(keys: LidarSection, make_port: PortMaker = SerialPort) -> Lidar:
             from trundle.tools.drivers.own_driver import own_driver
 
             return own_driver(keys.driver).open_lidar(keys, make_port)
+        from trundle.hal import ld06
+
         assert keys.port
         return ld06.Ld06(make_port(keys.port, ld06.BAUD))
 

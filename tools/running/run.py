@@ -150,6 +150,7 @@ def _looping(config: Config, controller: Controller, clock: Clock) -> Iterator[t
 
 def _drive(runner: Runner, work: Sequence[Order]) -> Exception | None:
     gc.freeze()  # a full collection of everything imported would cost several ticks on a Pi
+    gc.enable()
     sys.setswitchinterval(SWITCH_THREADS_S)
     try:
         if work:

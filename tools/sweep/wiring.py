@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -21,11 +21,6 @@ from trundle.controller.world.home import ON_THE_DOCK
 from trundle.hal.arduino.sensors import NEAREST_M
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Robot
-from trundle.sim.hal import SimCamera, SimRobot
-from trundle.sim.room.floor import random_start
-from trundle.sim.room.layouts import random_room
-from trundle.sim.room.world import new_world
-from trundle.sim.simulator import Simulator
 from trundle.tools import missions
 from trundle.tools.config import Config
 from trundle.tools.drivers.keys import Location, Section
@@ -33,6 +28,9 @@ from trundle.tools.drivers.registry import SIM, camera_driver
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.sweep.history import keeping_history
+
+if TYPE_CHECKING:
+    from trundle.sim.simulator import Simulator
 
 EMULATED_EXAMPLE = {"job": "sweep", "robot": {"driver": "roomba"}}
 START_CLEARANCE_M = 0.55
@@ -97,11 +95,16 @@ class Wiring(missions.Wiring):
 
     def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera | None]:
         """Its home is the same on every run, as a real one is."""
+        from trundle.sim.hal import SimCamera, SimRobot
+
         rig = self.emulated_rig(config, rng, np.random.default_rng(0))
         return SimRobot(rig), SimCamera(rig) if config.camera else None
 
-    def emulated_rig(self, config: Config, rng: Generator, home_rng: Generator | None = None) -> Simulator:
+    def emulated_rig(self, config: Config, rng: Generator, home_rng: Generator | None = None) -> "Simulator":
+        from trundle.sim.room.floor import random_start
         from trundle.sim.room.homes import dock_pose, random_home
+        from trundle.sim.room.layouts import random_room
+        from trundle.sim.room.world import new_world
         from trundle.sim.sweep.outlook import Outlook
 
         keys, home_rng = config.job_keys, home_rng or rng
