@@ -20,7 +20,8 @@ class FileFlash:
         return os.pread(self._descriptor, size_bytes, offset)
 
     def erase(self, first_block: int, blocks: int) -> None:
-        self.program(first_block * BLOCK_BYTES, ERASED * (blocks * BLOCK_BYTES))
+        for block in range(first_block, first_block + blocks):
+            self.program(block * BLOCK_BYTES, ERASED * BLOCK_BYTES)
 
     def program(self, offset: int, data: bytes) -> None:
         while data:

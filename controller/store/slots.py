@@ -90,5 +90,7 @@ def write(flash: Flash, slot: Slot) -> None:
     flash.erase(offset // BLOCK_BYTES, -(-len(sealed) // BLOCK_BYTES))
     flash.program(offset, sealed)
     flash.sync()
-    if flash.read(offset, len(sealed)) != sealed:
-        raise OSError(f"slot {slot.position} does not read back as it was written")
+    for at in range(0, len(sealed), BLOCK_BYTES):
+        block = sealed[at : at + BLOCK_BYTES]
+        if flash.read(offset + at, len(block)) != block:
+            raise OSError(f"slot {slot.position} does not read back as it was written")

@@ -63,7 +63,7 @@ def test_the_gate_keeps_every_rule():
         (" limits.speed_m_s)", " 9)"),
         ("-limits.turn_rad_s,", "-9,"),
         (" limits.turn_rad_s)", " 9)"),
-        (", MAX_BOOST_RAD_S)", ", 999)"),
+        ("> MAX_BOOST_RAD_S", "> 999"),
     ],
 )
 def test_breaking_a_rule_fails_the_test(rule, broken):
