@@ -7,6 +7,7 @@ import pytest
 
 from tests.bench import SIMULATED
 from tests.tools.taped import Taped
+from trundle.hal.flash import BLOCK_BYTES
 from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.learning import record
 from trundle.tools.dashboard.messages import Learned, Setup
@@ -44,15 +45,26 @@ def test_it_stays_small_and_keeps_its_first_trips_and_its_names(tmp_path, monkey
     assert [it.seconds for it in (*trips[:10], trips[-1])] == [*range(10), 999]
 
 
-def test_work_that_ends_all_the_time_is_rationed(tmp_path, monkeypatch, caplog):
-    written = []
-    monkeypatch.setattr(logbook, "note", lambda flash, result: written.append(result))
-    book = logbook.Logbook(tmp_path / "robot.flash")
-    for second in range(wear.DAY_S):
-        book.add(trip(second), second)
-    size_bytes = sum(len(logbook._line(it)) for it in written)
-    assert size_bytes == pytest.approx(wear.LOGBOOK_BYTES_A_DAY + wear.LOGBOOK_BURST_BYTES, rel=0.001)
-    assert written[-1].seconds > wear.DAY_S - 10 and caplog.text.count("spare the card") == 1
+@pytest.mark.parametrize(("every_s", "loses"), [(5, False), (1, True)])
+def test_work_that_ends_all_the_time_is_written_in_batches(tmp_path, monkeypatch, caplog, every_s, loses):
+    batches = []
+    monkeypatch.setattr(logbook, "note", lambda flash, *results: batches.append(results))
+    book, times_s = logbook.Logbook(tmp_path / "robot.flash"), range(0, wear.DAY_S, every_s)
+    for now_s in times_s:
+        book.add(trip(now_s), now_s)
+    book.write()
+    written = [it for batch in batches for it in batch]
+    cost_bytes = BLOCK_BYTES * len(batches) + 2 * sum(len(logbook._line(it)) for it in written)
+    assert cost_bytes == pytest.approx(wear.LOGBOOK_BYTES_A_DAY + wear.LOGBOOK_BURST_BYTES, rel=0.005)
+    assert (len(written) < len(times_s), written[-1].seconds) == (loses, times_s[-1])
+    assert caplog.text.count("spare the card") == loses
+
+
+def test_a_result_that_had_to_wait_is_written_before_the_run_ends(cli, monkeypatch):
+    monkeypatch.setattr(logbook, "LOGBOOK_BURST_BYTES", 0)
+    Path("robot.toml").write_text(SIMULATED)
+    cli(*RUN, "--for", 1)
+    assert len(cli("history", "robot.toml", "--json").json["trips"]) == 1
 
 
 def test_long_results_do_not_have_it_thinned_again_and_again(tmp_path, monkeypatch):

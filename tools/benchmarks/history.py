@@ -1,5 +1,6 @@
 """Reading years of results through each front end, and what writing them costs the card."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from trundle.tools.benchmarks import Figures, cpu_s, processor_s
 from trundle.tools.benchmarks.speed.shell import Shell, scratch_shell
 from trundle.tools.client.client import link_to
 from trundle.tools.labs.taped import CONFIGS, Taped
-from trundle.tools.store.logbook import Logbook, Result, now
+from trundle.tools.store.logbook import Logbook, Result, logbook_of, now
 from trundle.tools.store.wear import DAY_S
 from trundle.tools.sweep.history import Cleans, Record
 
@@ -30,12 +31,14 @@ def measure(quick: bool) -> Iterator[Figures]:
                 rows.append([job, days, *_read(job, shell)])
     columns = "Job", "Days", "Listed", "history, ms", "Client, ms", "HTTP, ms"
     yield Figures("Reading the history, in processor time", columns, rows)
+    logging.disable(logging.WARNING)  # thousands of results are left out, on purpose
     rows, day_s = [], 60 if quick else DAY_S
     for job, every_s in ("navigate", DAY_S // TRIPS_A_DAY), ("navigate", 1), ("sweep", DAY_S), ("sweep", 10):
         with scratch_shell() as shell:
             before_bytes = _written_bytes()
-            _live(job, shell.folder, floor, max(1, day_s // every_s), every_s)
+            _live(job, shell.folder, floor, max(1, day_s // every_s), every_s, synced=True)
             rows.append([job, every_s, f"{(_written_bytes() - before_bytes) / 1e6:.2f}"])
+    logging.disable(logging.NOTSET)
     yield Figures("Written in a virtual day", ("Job", "Seconds between results", "MB"), rows)
 
 
@@ -49,7 +52,10 @@ def _swept_floor(ticks: int) -> dict[str, Any]:
     return floor
 
 
-def _live(job: str, folder: Path, floor: dict[str, Any], results: int, every_s: float) -> None:
+def _live(
+    job: str, folder: Path, floor: dict[str, Any], results: int, every_s: float, *, synced: bool = False
+) -> None:
+    """`synced` sends each write to the disk alone, which is the most that Linux could do."""
     logbook, cleans = Logbook(folder / "robot.flash"), Cleans(folder / "robot.flash")
     for number in range(results):
         if job == "sweep":
@@ -57,6 +63,9 @@ def _live(job: str, folder: Path, floor: dict[str, Any], results: int, every_s: 
             logbook.add(Result(now(), "start", DONE, None, 2400.0, 0, []), number * every_s)
         else:
             logbook.add(Result(now(), "goto", DONE, None, 9.5, 1, [1.12]), number * every_s)
+        if synced and not logbook.waiting:
+            with logbook_of(folder / "robot.flash").open("ab") as file:
+                os.fsync(file.fileno())
 
 
 def _read(job: str, shell: Shell) -> list[object]:

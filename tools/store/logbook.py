@@ -8,6 +8,7 @@ import datetime
 import itertools
 import logging
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +20,7 @@ from msgspec import Meta
 from trundle.controller.core.states import BUSY, State
 from trundle.controller.core.work import DONE
 from trundle.hal.errors import BadInput
+from trundle.hal.flash import BLOCK_BYTES
 from trundle.tools.files import naming, read_start, require_plain, write_whole
 from trundle.tools.store.wear import LOGBOOK_BURST_BYTES, LOGBOOK_BYTES_A_DAY, Allowance
 
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from trundle.controller.core.controller import Controller, Inputs, Outputs
 
 LARGEST_BYTES = 256 * 1024  # beyond which it is thinned, to half of that at most
-LONGEST_WHY = 500
+LONGEST_WHY, MOST_WAITING, RETRY_S = 500, 100, 5.0
 MOST_RESULTS, MOST_OTHERS, MOST_RATIOS = 200, 20, 40
 FIRST_RESULTS = 10  # with timed trips. They stay, as the measure of what learning has brought
 
@@ -91,13 +93,13 @@ def only(kind: type[Kind], entries: list[Entry]) -> list[Kind]:
     return [it for it in entries if isinstance(it, kind)]
 
 
-def note(flash: Path, entry: Entry) -> None:
+def note(flash: Path, *entries: Entry) -> None:
     """A failure is only a warning, since what is noted has happened anyway."""
     try:
         with naming(path := logbook_of(flash)):
             require_plain(path)
             with path.open("ab") as file:
-                file.write(_line(entry))
+                file.writelines(map(_line, entries))
                 full = file.tell() > LARGEST_BYTES
         if full:
             write_whole(path, *map(_line, _thinned(read_logbook(flash))))
@@ -106,20 +108,31 @@ def note(flash: Path, entry: Entry) -> None:
 
 
 class Logbook:
-    """A run's results. A script may end work on every tick, so they are rationed."""
+    """A run's results. A script may end work on every tick, and then they are written several at a time."""
 
     def __init__(self, flash: Path) -> None:
         self._flash, self._allowance = flash, Allowance(LOGBOOK_BYTES_A_DAY, LOGBOOK_BURST_BYTES)
+        self.waiting: deque[Result] = deque(maxlen=MOST_WAITING)
         self._warned = False
 
     def add(self, result: Result, now_s: float) -> None:
-        if self._allowance.left_bytes(now_s) > 0:
-            result.why = result.why and result.why[:LONGEST_WHY]
-            self._allowance.spend(len(_line(result)))
-            note(self._flash, result)
-        elif not self._warned:
+        if len(self.waiting) == MOST_WAITING and not self._warned:
             self._warned = True
             log.warning("Work ends so often that the logbook leaves some results out, to spare the card.")
+        result.why = result.why and result.why[:LONGEST_WHY]
+        self.waiting.append(result)
+        self.write_if_allowed(now_s)
+
+    def write_if_allowed(self, now_s: float) -> None:
+        if self._allowance.left_bytes(now_s) > 0:
+            self.write()
+
+    def write(self) -> None:
+        """The last block is written anew, and thinning will write as much as the lines again."""
+        if self.waiting:
+            self._allowance.spend(BLOCK_BYTES + 2 * sum(len(_line(it)) for it in self.waiting))
+            note(self._flash, *self.waiting)
+            self.waiting.clear()
 
 
 def note_flashed(flash: Path, lineage: int, name: str) -> None:
@@ -130,9 +143,13 @@ def note_flashed(flash: Path, lineage: int, name: str) -> None:
 def keeping_logbook(flash: Path, controller: "Controller") -> Iterator[Callable[["Inputs", "Outputs"], None]]:
     logbook, began_s, arrivals_before = Logbook(flash), math.inf, 0
     ratios: list[float] = []
+    retry_s = -math.inf
 
     def watch(inputs: "Inputs", outputs: "Outputs") -> None:
-        nonlocal began_s, arrivals_before, ratios
+        nonlocal began_s, arrivals_before, ratios, retry_s
+        if logbook.waiting and inputs.now_s > retry_s:
+            retry_s = inputs.now_s + RETRY_S
+            writer.submit(logbook.write_if_allowed, inputs.now_s)
         recalled = outputs.events and controller.state is State.DOCKING
         if any(outputs.work) and (began_s == math.inf or recalled):
             began_s = inputs.now_s
@@ -150,7 +167,10 @@ def keeping_logbook(flash: Path, controller: "Controller") -> Iterator[Callable[
             began_s, arrivals_before, ratios = math.inf, arrivals, []
 
     with ThreadPoolExecutor(1, "logbook") as writer:
-        yield watch
+        try:
+            yield watch
+        finally:
+            writer.submit(logbook.write)
 
 
 def _line(entry: Entry) -> bytes:
