@@ -58,6 +58,7 @@ class MotionModel:
         gain = shared @ np.linalg.inv(weights @ shared + _NOISE)
         self._off += gain @ errors
         self._covariance -= gain @ shared.T
+        self._covariance = (self._covariance + self._covariance.T) / 2  # or rounding errors grow without end
         self._judge()
         return self._surprised
 

@@ -6,8 +6,10 @@ import math
 import numpy as np
 import pytest
 
+from trundle.controller.command import Limits
 from trundle.controller.core.states import State
 from trundle.controller.learning.guard import Guard, Judged
+from trundle.controller.learning.motion_model import MotionModel
 from trundle.controller.locate.camera.view import whole_picture
 from trundle.controller.missions.navigate.mission import Navigate
 from trundle.controller.missions.orders import Goto
@@ -178,3 +180,11 @@ def test_training_like_a_worn_robot_gives_a_table_that_suits_it(cli, tmp_path):
     )
     assert report.json["policies"][1]["difference"] < -0.2
     cli("compare", "sweep", "factory", "bounce", "--like", config).assert_refused("navigate job")
+
+
+def test_the_motion_model_still_notices_wear_after_long_driving():
+    model, rng = MotionModel(Limits()), np.random.default_rng(0)
+    for pull_rad_s, windows in (0.0, 2000), (0.8, 50):
+        for spent_s in 0.8 * np.eye(model.told.shape[1])[rng.choice([11, 12, 13], windows)]:
+            model.learn(spent_s, *(model.told @ spent_s + rng.normal((0, 0.8 * pull_rad_s), (0.01, 0.05))))
+        assert model.worn == bool(pull_rad_s)
