@@ -38,12 +38,15 @@ def random_home(rng: Generator, area_m2: float | None = None) -> House:
     _divide((0j, size_m), min(LARGEST_ROOM_M2, area_m2 / 2.5), rooms, doors, rng)
     kinds[:] = SOLID
     for low, high in (*rooms, *doors):
-        kinds[_inside(cells_m, (low + high) / 2, high - low, 0.0)] = OPEN
+        near = _window([box := ((low + high) / 2, high - low, 0.0)])
+        kinds[near][_inside(cells_m[near], *box)] = OPEN
+    doorways_m = np.array([(low + high) / 2 for low, high in doors])
     for room in rooms:
         for piece in _furniture(room, rng):
-            parts = np.any([_inside(cells_m, *it) for it in piece], axis=0)
-            if all(np.abs(cells_m[parts] - (a + b) / 2).min(initial=9.0) > 1.0 for a, b in doors):
-                kinds[parts] = SOLID
+            near = _window(piece)
+            parts = np.any([_inside(cells_m[near], *it) for it in piece], axis=0)
+            if np.abs(cells_m[near][parts][:, None] - doorways_m).min(initial=9.0) > 1.0:
+                kinds[near][parts] = SOLID
     shift_m = BORDER * CELL_M * (1 + 1j)
     return House(new_floor(kinds), *([(a + shift_m, b + shift_m) for a, b in it] for it in (rooms, doors)))
 
@@ -115,6 +118,14 @@ def _furniture(room: Box, rng: Generator) -> list[list[tuple[complex, complex, f
             corners = half, -half, half.conjugate(), -half.conjugate()
             pieces.append([(at + it * cmath.rect(1.0, turn_rad), LEG_M * (1 + 1j), 0.0) for it in corners])
     return pieces
+
+
+def _window(rectangles: list[tuple[complex, complex, float]]) -> tuple[slice, slice]:
+    """The cells that they may touch, so that drawing one takes no longer in a larger home."""
+    middles = np.array([(it[0].real, it[0].imag) for it in rectangles]) / CELL_M
+    reach = max(abs(it[1]) for it in rectangles) / 2 / CELL_M + 2
+    (west, south), (east, north) = np.maximum(0, middles.min(axis=0) - reach), middles.max(axis=0) + reach
+    return slice(int(west), int(east)), slice(int(south), int(north))
 
 
 def _inside(
