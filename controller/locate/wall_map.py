@@ -19,7 +19,7 @@ from trundle.controller.locate.locator import EDGE_X, GLIMPSE, KIND
 from trundle.controller.locate.marks import Marks
 from trundle.controller.locate.matching import STORED
 
-MAX_WALLS, MAX_TRACK = 12_000, 60_000
+MAX_WALLS, MAX_TRACK = 32_000, 60_000  # enough for 1,000 m2 of small rooms; walls have 16-bit indices
 MARK_M = 0.06  # between two marks of a wall
 ANCHOR_M, TILE_M = 1.2, 1.6  # of new wall for one anchor; the same for a stored map
 # Bits of a wall mark's kind: met in this clean; passed through by beams; yet to be confirmed.

@@ -19,7 +19,7 @@ from trundle.controller.world.floor_grid import CELL_M, SPAN_CELLS
 HOME_KEY, STUCK_KEY = "home", "stuck"
 ON_THE_DOCK = (0.0, 0.0, math.pi)
 MEMORY_CLEANS = 10  # for which a wall or a patch of floor is kept without being met
-MAX_ROOMS, MAX_STUCK = 60, 16
+MAX_ROOMS, MAX_STUCK = 100, 16
 _UNIT_M = 0.01
 _COLUMNS = 6
 

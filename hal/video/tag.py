@@ -11,6 +11,7 @@ from trundle.hal.video.finder import Find, Picture, cut_out, shrink
 CELLS = 6  # across a tag, with its black border
 SEARCH_WIDTH_PX = 1920  # wider pictures are shrunk to this for a search
 MOST_SECOND_LOOKS = 12
+RESTING_SEARCHES = 3  # that leave out a wide picture's slowest pass, once it has failed to find a tag
 PATCH, PATCH_SIDES = 84, 2.4  # the window round a known tag, in pixels and in sides of the tag
 THRESHOLD_PX = 12  # how far OpenCV looks round a pixel, to call it dark or light
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2  # clockwise from the top left
@@ -40,10 +41,11 @@ class Tag:
         self._whole, self._near = (cv2.aruco.ArucoDetector(dictionary, it) for it in (whole, near))
         # Each of those settings also loses some tags, such as a pale one on a dark robot.
         self._plain = cv2.aruco.ArucoDetector(dictionary, cv2.aruco.DetectorParameters())
+        self._resting = 0
 
     def search(self, picture: Picture, known: Find | None) -> list[Find]:
         factor = math.ceil(max(picture.shape) / SEARCH_WIDTH_PX)
-        read, unread = self._read(self._whole, shrink(_grey(picture), factor))
+        read, unread = self._read(self._whole, shrink(grey := _grey(picture), factor))
         finds = [_find((corners + 0.5) * factor - 0.5, tag_id) for corners, tag_id in read]
         # A small or dim tag is often outlined but not read. Enlarged and squared up, it can be.
         guesses = (_find((corners + 0.5) * factor - 0.5, None) for corners in unread)
@@ -53,8 +55,12 @@ class Tag:
             find = self.follow(picture, guess)
             if find and all(find.sides_from(other) > 0.5 for other in finds):
                 finds.append(find)
-        if missing := {*self._ids} - {it.tag_id for it in finds}:
-            finds += [_find(*it) for it in self._read(self._plain, picture)[0] if it[1] in missing]
+        if self._resting:  # or one hidden robot would lower the frame rate of all the others
+            self._resting -= 1
+        elif missing := {*self._ids} - {it.tag_id for it in finds}:
+            finds += [_find(*it) for it in self._read(self._plain, grey)[0] if it[1] in missing]
+            if factor > 1 and missing - {it.tag_id for it in finds}:
+                self._resting = RESTING_SEARCHES
         return finds
 
     def follow(self, picture: Picture, last: Find) -> Find | None:

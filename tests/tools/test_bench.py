@@ -9,7 +9,7 @@ import pytest
 from trundle.hal.errors import BadInput
 from trundle.tools.benchmarks.peers.asking import DONKEYCAR, PYTHON_VARIABLE, Peer, ask, beside
 from trundle.tools.benchmarks.peers.theirs import drift_ms
-from trundle.tools.benchmarks.speed.commands import RECIPES
+from trundle.tools.benchmarks.training import RECIPES
 from trundle.tools.store.policies import FACTORY
 
 DOCS = Path(__file__).parents[2] / "docs"

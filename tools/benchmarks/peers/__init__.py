@@ -38,7 +38,7 @@ def measure(quick: bool) -> Iterator[Figures]:
     updates = f"Learning updates, {STATES} x {ACTIONS} table", _updates_per_s(count)
     steps = "Simulated steps: three rays, 11 obstacles", _steps_per_s(count, scored=False)
     scored = "The same, keeping score of the swept floor", _steps_per_s(count, scored=True)
-    cases = [(updates, SWIFTSARSA, "20x"), (updates, MUSHROOM_RL, "-")]
+    cases = [(updates, SWIFTSARSA, "40x"), (updates, MUSHROOM_RL, "-")]
     cases += [(steps, IR_SIM, "1,500x"), (scored, IR_SIM, "1,500x")]
     yield Figures(
         "Compiled, in a second of processor time on one core",

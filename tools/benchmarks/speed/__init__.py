@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from trundle.tools.benchmarks import Figures, gym, peers
-from trundle.tools.benchmarks.speed import commands, running, ticks
+from trundle.tools.benchmarks.speed import commands, homes, running, ticks, tracking, virtual_time
 
 
 def measure(quick: bool) -> Iterator[Figures]:
@@ -17,8 +17,10 @@ def measure(quick: bool) -> Iterator[Figures]:
     yield from peers.measure(quick)
     if importlib.util.find_spec("gymnasium"):
         yield from gym.measure(quick)
-    for part in (commands, ticks, running):
+    for part in (commands, virtual_time, ticks, homes, running):
         yield from part.measure(quick)
+    if importlib.util.find_spec("cv2"):
+        yield from tracking.measure(quick)
 
 
 def _machine() -> Figures:

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from trundle.tools.benchmarks import caching_environment
 
 class Ran(NamedTuple):
     seconds: float
+    processor_s: float
     out: str
 
 
@@ -41,16 +44,28 @@ class Shell(NamedTuple):
                 process.terminate()
 
     def run(self, command: str, cores: int = 0, **environment: str) -> Ran:
-        began_s = time.perf_counter()
+        began_s, before_s = time.perf_counter(), _children_s()
         with self.start(command, cores, **environment) as process:
             out = finish(process)
-        return Ran(time.perf_counter() - began_s, out)
+        return Ran(time.perf_counter() - began_s, _children_s() - before_s, out)
 
 
 @contextlib.contextmanager
 def scratch_shell() -> Iterator[Shell]:
     with tempfile.TemporaryDirectory(prefix="trundle-") as folder:
         yield Shell(Path(folder))
+
+
+def await_line(process: "subprocess.Popen[str]", pattern: str) -> re.Match[str]:
+    line = ""
+    for line in process.stderr or ():
+        if found := re.search(pattern, line):
+            return found
+    raise Unfinished(f"A command of the benchmark did not start. {line.strip()}")
+
+
+def _children_s() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def finish(process: "subprocess.Popen[str]") -> str:

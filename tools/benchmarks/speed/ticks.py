@@ -12,6 +12,7 @@ import numpy as np
 
 from trundle.controller.core.controller import Inputs
 from trundle.controller.core.loop import TICK_S
+from trundle.controller.core.mission import Mission
 from trundle.controller.core.orders import Start
 from trundle.controller.core.states import State
 from trundle.controller.missions.orders import Goto
@@ -19,10 +20,12 @@ from trundle.controller.world.camera.obstacles import MAX_CORNERS
 from trundle.sim.room.layouts import SIDE_M
 from trundle.tools.assembly import make_controller
 from trundle.tools.benchmarks import Figures
+from trundle.tools.config import Config
 from trundle.tools.config_file import parse_config
 from trundle.tools.missions import wiring
 
 TICKS = 30_000  # ten minutes of driving
+POSE_KEYS: dict[str, dict[str, Any]] = {"by wheels": {}, "with a lidar": {"lidar": {"driver": "ld06"}}}
 
 
 def measure(quick: bool) -> Iterator[Figures]:
@@ -44,7 +47,7 @@ def measure(quick: bool) -> Iterator[Figures]:
     ]
     ticks = TICKS // 30 if quick else TICKS
     rows = [
-        (name, *(f"{ms:.3f}" for ms in np.percentile(_costs_ms(data, ticks), [50, 99, 100])), target_ms)
+        (name, *(f"{ms:.3f}" for ms in np.percentile(work(data, {}, ticks)[2], [50, 99, 100])), target_ms)
         for name, data, target_ms in cases
     ]
     title = f"Processor time of a tick (ms), with learning and without Numba, over {ticks:,} ticks"
@@ -58,11 +61,11 @@ def _squares(count: int) -> list[list[tuple[float, float]]]:
     return [[((centre + it).real, (centre + it).imag) for it in corners] for centre in centres]
 
 
-def _costs_ms(data: dict[str, Any], ticks: int) -> list[float]:
-    """Of the ticks on which it works. It is given more work whenever it is idle."""
+def work(data: dict[str, Any], site: dict[str, Any], ticks: int) -> tuple[Config, Mission, list[float]]:
+    """The last is the milliseconds of each tick of work. It is given more work whenever it is idle."""
     config = parse_config(data | {"flash": "robot.flash", "robot": {"driver": "sim"}}, Path("robot.toml"))
     rng, job = np.random.default_rng(0), wiring(config.job)
-    controller = make_controller(config, job.factory_policy(config), {}, 0)
+    controller = make_controller(config, job.factory_policy(config), site, 0)
     robot, camera = job.simulated_devices(config, rng)
     gc.freeze()  # as a run does
     costs_ms = []
@@ -77,4 +80,4 @@ def _costs_ms(data: dict[str, Any], ticks: int) -> list[float]:
         if controller.state is State.RUNNING and not controller.waiting:
             costs_ms.append(1000 * (time.thread_time() - began_s))
         robot.drive(drive, now_s)
-    return costs_ms
+    return config, controller.mission, costs_ms
