@@ -35,6 +35,19 @@ def test_a_plan_goes_in_and_comes_out_in_the_docks_frame(cli, plan, degrees):
     cli("home", "rooms", "robot.flash").assert_refused("no map")
 
 
+@pytest.mark.parametrize(("rooms", "fits"), [(8, True), (12, False)])
+def test_a_plan_of_a_thousand_square_metres_fits_and_a_far_larger_one_is_refused(cli, rooms, fits):
+    room = np.pad(np.full((39, 39), 254, np.uint8), (0, 1))  # 4 m a side, with a door in each wall
+    room[-1, 15:23] = room[15:23, -1] = 254
+    Image.fromarray(np.tile(room, (rooms, rooms))[:-1, :-1]).save("flat.pgm")
+    Path("flat.yaml").write_text("image: flat.pgm\nresolution: 0.1\norigin: [0, 0, 0]\n")
+    imported = cli(*IMPORT, "0.3,1,0", "--json")
+    if fits:
+        assert imported.json["floor_m2"] > 850
+    else:
+        imported.assert_refused("too large")
+
+
 @pytest.mark.parametrize(
     ("dock", "words"), [("9,9,0", "not on the floor"), ("1,2", "three numbers"), ("nan,3,0", "three")]
 )

@@ -1,6 +1,7 @@
 """Finding and keeping the robot in drawn frames."""
 
 import math
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -244,13 +245,25 @@ def test_wood_and_shadow_are_no_marker(halves_bgr):
     assert settle(Tracker(Marker()), cv2.GaussianBlur(picture, (3, 3), 0.7)) is None
 
 
-@pytest.mark.parametrize(("ink", "cell_px"), [(150, 6), (170, 12)])
-def test_a_pale_tag_on_a_dark_robot_is_followed(ink, cell_px):
-    picture, half = np.full((480, 640), 140, np.uint8), 3 * cell_px
+def pale_tag(ink, cell_px, width_px=640):
+    picture, half = np.full((480, width_px), 140, np.uint8), 3 * cell_px
     cv2.circle(picture, (320, 240), 8 * cell_px, 30, cv2.FILLED)
     paper = half + 6 * cell_px // 7
     picture[240 - paper : 240 + paper, 320 - paper : 320 + paper] = 240
     cells = tag_cells(5).repeat(cell_px, 0).repeat(cell_px, 1)
     picture[240 - half : 240 + half, 320 - half : 320 + half] = np.where(cells, 240, ink)
-    picture = cv2.cvtColor(cv2.GaussianBlur(picture, (3, 3), 0.7), cv2.COLOR_GRAY2BGR)
-    assert_at(settle(Tracker(Marker(5)), picture), 319.5, 239.5, -math.pi / 2)
+    return cv2.cvtColor(cv2.GaussianBlur(picture, (3, 3), 0.7), cv2.COLOR_GRAY2BGR)
+
+
+@pytest.mark.parametrize(("ink", "cell_px"), [(150, 6), (170, 12)])
+def test_a_pale_tag_on_a_dark_robot_is_followed(ink, cell_px):
+    assert_at(settle(Tracker(Marker(5)), pale_tag(ink, cell_px)), 319.5, 239.5, -math.pi / 2)
+
+
+@pytest.mark.parametrize(("width_px", "passes"), [(1920, 9), (3840, 3)])
+def test_a_hidden_tag_costs_a_wide_picture_its_slowest_pass_only_now_and_then(width_px, passes):
+    finder, blank = Tag(5), np.full((480, width_px, 3), 140, np.uint8)
+    finder._plain = Mock(wraps=finder._plain)
+    assert not any(finder.search(blank, None) for _ in range(9))
+    assert finder._plain.detectMarkers.call_count == passes
+    assert len(finder.search(pale_tag(150, 6, width_px), None)) == 1

@@ -20,6 +20,7 @@ from trundle.controller.core.controller import Controller
 from trundle.controller.core.states import State, StateMachine
 
 MAX_BYTES = 512 * 1024 * 1024
+SPARSE_FROM_BYTES, BLOCK_BYTES = 200_000, 256  # of a larger array, blocks of zeros are left out
 _HOMES = ("trundle.controller.", "trundle.hal.interfaces", "trundle.hal.odometer", "trundle.hal.wheels")
 _SCALARS = {types.NoneType, bool, float, str, bytes}
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}
@@ -114,7 +115,18 @@ class _Writer:
         if isinstance(base, np.ndarray) and base.flags.c_contiguous:  # a change to one must show in the other
             offset = array.ctypes.data - base.ctypes.data
             return ["view", array.dtype.str, array.shape, self.node(base), offset, array.strides]
-        return ["array", array.dtype.str, array.shape, array.tobytes()]
+        if array.nbytes < SPARSE_FROM_BYTES:
+            return ["array", array.dtype.str, array.shape, array.tobytes()]
+        blocks, rest = _in_blocks(np.ascontiguousarray(array))
+        used = blocks.max(axis=1) > 0
+        return [
+            "sparse",
+            array.dtype.str,
+            array.shape,
+            used.tobytes(),
+            blocks[used].tobytes(),
+            rest.tobytes(),
+        ]
 
 
 class _Reader:
@@ -142,6 +154,11 @@ class _Reader:
                 return complex(real, imaginary)
             case ["array", dtype, shape, data]:
                 return np.frombuffer(data, _numeric(dtype)).reshape(shape).copy()
+            case ["sparse", dtype, shape, used, data, last]:
+                blocks, rest = _in_blocks(array := np.zeros(shape, _numeric(dtype)))
+                blocks[np.frombuffer(used, bool)] = np.frombuffer(data, np.uint8).reshape(-1, BLOCK_BYTES)
+                rest[:] = np.frombuffer(last, np.uint8)
+                return array
             case ["view", dtype, shape, base, offset, strides]:
                 return np.ndarray(shape, _numeric(dtype), self.value(base), offset, strides)
             case ["number", dtype, data]:
@@ -177,6 +194,12 @@ def _reworded(node: Any, reword: Callable[[str], str]) -> Any:
     if isinstance(node, dict):
         return {name: _reworded(it, reword) for name, it in node.items()}
     return reword(node) if isinstance(node, str) else node
+
+
+def _in_blocks(array: Any) -> tuple[Any, Any]:
+    """Views of its bytes: a row for each whole block, and the rest."""
+    whole, rest = np.split(array.reshape(-1).view(np.uint8), [array.nbytes - array.nbytes % BLOCK_BYTES])
+    return whole.reshape(-1, BLOCK_BYTES), rest
 
 
 def _record_fields(kind: Any) -> tuple[str, ...] | None:
