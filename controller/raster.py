@@ -41,6 +41,12 @@ def patch_round(points: Points, cell_m: float, margin: int, dtype: Any = bool) -
     return Patch(int(x.min()) - margin, int(y.min()) - margin, np.zeros(shape, dtype))
 
 
+def rim_of(patch: Patch) -> Mask:
+    rim = np.ones(patch.cells.shape, bool)
+    rim[1:-1, 1:-1] = False
+    return rim
+
+
 def cells_of(points: Points, cell_m: float) -> Cells:
     return np.floor(points.real / cell_m).astype(np.intp), np.floor(points.imag / cell_m).astype(np.intp)
 

@@ -51,6 +51,7 @@ class Simulator:
         self.battery_s: float | None = None  # of work, and as long to charge
         self.battery, self.lifted, self._seeking = 0.95, False, SeekDock()
         self.hidden: Callable[[], bool] = lambda: False  # from the camera, by whatever is put in the way
+        self.before_moving: Callable[[], None] | None = None  # for whatever else moves on its floor
         self.felt: dict[str, Any] = {}  # fields of Surroundings, by which a test overrules the sensors
         self.fell, self.drive = False, STOP
         self._rng, self._camera_at_m = rng, camera_at_m
@@ -64,6 +65,8 @@ class Simulator:
     def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
         """Returns the metres and radians that the wheels count."""
         forward_m = turned_rad = 0.0
+        if self.before_moving:
+            self.before_moving()
         share = self._grip() if self.rugs else 1.0
         speed_m_s, turn_rad_s = share * speed_m_s, share * turn_rad_s
         if self.room is None:
@@ -96,13 +99,13 @@ class Simulator:
         return self.room is None or sees_dock(self.room)
 
     def look(self) -> Sighting | None:
-        camera = self._camera_now()
+        camera = self.camera_now()
         visible = camera and in_view(camera) and not self.hidden()
         return Sighting(*sight(camera, self._rng)) if camera and visible else None
 
     def truth(self) -> dict[str, Any]:
         body, truth = self.body, dict[str, Any]()
-        if camera := self._camera_now():
+        if camera := self.camera_now():
             truth["position_px"] = project(camera.lens, camera.fov, camera.body.x_m, camera.body.y_m)
         truth["pose"] = {"x_m": body.x_m, "y_m": body.y_m, "heading_rad": body.heading_rad}
         truth |= {"speed_m_s": body.speed_m_s, "turn_rad_s": body.turn_rad_s, "fell": self.fell}
@@ -193,7 +196,7 @@ class Simulator:
         forward_m, turned_rad = self.move(*motion, elapsed_s)
         self._forward_m, self._turned_rad = self._forward_m + forward_m, self._turned_rad + turned_rad
 
-    def _camera_now(self) -> CameraWorld | None:
+    def camera_now(self) -> CameraWorld | None:
         """A camera measures from the spot beneath it, and a room from its corner."""
         if self.camera and self.camera.body is not self.body:
             seen, at_m = self.camera.body, complex(self.body.x_m, self.body.y_m) - self._camera_at_m

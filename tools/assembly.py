@@ -24,8 +24,12 @@ def make_controller(config: Config, policy: Policy, site: dict[str, Any], seed: 
 
         return make_node(config, policy, site, rng)
     if config.robots:
-        from trundle.tools.team.wiring import make_team
+        from trundle.controller.missions.team.crew import RobotEntry
+        from trundle.controller.missions.team.team import Team
 
-        return make_team(config, policy, site, rng)
+        robots = [
+            RobotEntry(str(it.robot.name), str(it.robot.marker), it.limits) for it in config.each_robot()
+        ]
+        return Team(wiring(config.job).make_crew(config, policy, site, robots, rng))
     job = wiring(config.job).make_mission(config, policy, site, rng)
     return Controller(job, config.limits, has_camera=config.camera is not None)

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from trundle.controller.command import Limits
+from trundle.controller.learning.settings import Use
 from trundle.controller.missions.orders import Name
 from trundle.tools.drivers.keys import CameraSection, Location, RobotSection, Section
 
@@ -35,6 +36,10 @@ class NetworkSection(Section, frozen=True, kw_only=True):
 class LearningSection(Section, frozen=True, kw_only=True):
     online: bool = True
     save_every_s: Annotated[float, Meta(ge=1.0, le=86_400.0)] = 120.0
+
+    @property
+    def use(self) -> Use:
+        return "online" if self.online else "frozen"
 
 
 class GyroSection(Section, frozen=True, kw_only=True):

@@ -106,8 +106,11 @@ def parse_config(data: dict[str, Any], path: Path) -> Config:
     )
     if problem := _sensor_problem(config) or team_problem(config, file.camera or {}):
         raise BadInput(f"{path}: {problem}")
-    if problem := job_wiring.config_problem(config):
-        raise BadInput(f"{path}: {problem}")
+    for alone in config.each_robot():
+        if problem := job_wiring.config_problem(alone):
+            raise BadInput(
+                f"{path}: {f'{alone.robot.name}: ' if robots and config.job == 'sweep' else ''}{problem}"
+            )
     return with_markers(config) if robots else config
 
 

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
     from trundle.controller.core.controller import Inputs, Outputs
     from trundle.controller.core.mission import Mission
+    from trundle.controller.missions.team.crew import Crew, RobotEntry
     from trundle.controller.store.policy import Policy
     from trundle.hal.interfaces import Camera, Robot
     from trundle.sim.simulator import Simulator
+    from trundle.sim.team.arena import Bodies
     from trundle.tools.config import Config
 
 # Each is a folder of controller/missions. With it goes a module with its Wiring, or None for the default.
@@ -40,6 +42,7 @@ class Wiring:
 
     Keys: ClassVar[type[Any]] = _NoKeys  # the config's table that is named after the mission
     emulated_example: ClassVar[dict[str, Any]] = {"robot": {"driver": "roomba"}}  # without flash and ports
+    has_teams: ClassVar[bool] = False  # it takes [[robot]], and so has `make_crew` and `team_rig`
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -76,6 +79,15 @@ class Wiring:
         from trundle.sim.simulator import Simulator
 
         return Simulator(rng)
+
+    def make_crew(
+        self, config: Config, policy: Policy, site: dict[str, Any], robots: list[RobotEntry], rng: Generator
+    ) -> Crew:
+        raise NotImplementedError
+
+    def team_rig(self, config: Config, rng: Generator) -> Bodies:
+        """The world of several robots, for the "sim" drivers and for emulated devices."""
+        raise NotImplementedError
 
     def watching(self, config: Config, mission: Any) -> contextlib.AbstractContextManager[Watcher]:
         """Whatever else a run keeps, beside its flash image."""

@@ -9,6 +9,7 @@ import msgspec
 
 from trundle.tools.config import Config
 from trundle.tools.drivers.registry import SIM, camera_driver, is_own
+from trundle.tools.missions import wiring
 from trundle.tools.text import HIDDEN
 
 MOST_ROBOTS = 8
@@ -23,10 +24,12 @@ def team_problem(config: Config, camera_table: dict[str, Any]) -> str | None:
         named = config.robot.name is not None or config.robot.marker is not None
         why = "a robot's name and marker, and obstacles, need [[robot]]. Write that in place of [robot]."
         return why if named or obstacles else None
-    if config.job != "navigate":
-        return (
-            f"several robots can navigate, but cannot {config.job} together. Give each a config with [robot]."
-        )
+    if not wiring(config.job).has_teams:
+        return f"several robots cannot {config.job} together. Give each a config with [robot]."
+    if config.job == "sweep" and (camera is None or config.gyro or config.lidar):
+        return "several sweepers take their poses from one [camera], with no [gyro] or [lidar]. Fit that."
+    if getattr(config.job_keys, "no_go", ()):
+        return "no_go is measured from one robot's dock, so several cannot use it. Put up a virtual wall."
     if config.mqtt:
         return "[mqtt] is for one robot. Remove it, and use the dashboard or the client."
     if len(robots) > MOST_ROBOTS:
@@ -59,7 +62,7 @@ def with_markers(config: Config) -> Config:
     """Markers become text, and the camera is told them all."""
     assert config.camera
     robots = tuple(msgspec.structs.replace(it, marker=str(it.marker)) for it in config.robots)
-    markers = tuple(str(it.marker) for it in (*robots, *config.job_keys.obstacles))
+    markers = tuple(str(it.marker) for it in (*robots, *getattr(config.job_keys, "obstacles", ())))
     return config._replace(
         robot=robots[0], robots=robots, camera=msgspec.structs.replace(config.camera, markers=markers)
     )

@@ -34,7 +34,8 @@ def seek_goal(go_to: GoTo, search: Search, pose: Pose) -> None:
 
 def may_seek_again(go_to: GoTo, search: Search, grid: FloorGrid, pose: Pose, swept_m2: float) -> bool:
     """After a search that found nothing."""
-    if search.state.cells * CELL_M * CELL_M < 0.4 * swept_m2 and go_to.escapes < MAX_ESCAPES:
+    shut_in = search.state.cells * CELL_M * CELL_M < 0.4 * swept_m2 and not search.state.met_robot
+    if shut_in and go_to.escapes < MAX_ESCAPES:
         # The map shows no way out, but the robot came in. So the map is wrong here: rub it out.
         go_to.escapes += 1
         mark(grid.ground, pose.x_m, pose.y_m, 0.4 * go_to.escapes, TRACK, 0)

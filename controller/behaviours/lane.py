@@ -12,7 +12,7 @@ from trundle.controller.locate.pose import Pose, point_at
 from trundle.controller.reflex.feel import Motion
 from trundle.controller.robot_spec import RobotSpec, strays
 from trundle.controller.world.edges import was_followed
-from trundle.controller.world.floor_grid import HAZARD, NEAR, FloorGrid, ground_at, is_unswept
+from trundle.controller.world.floor_grid import HAZARD, NEAR, OCCUPIED, FloorGrid, ground_at, is_unswept
 
 QUARTERS = (0, 1, -1, 2, 2, 2)  # each lane action's turn
 SHIFTS = (0, 0, 0, 0, 1, -1)  # and how many lanes to the left it moves first
@@ -69,7 +69,7 @@ def gain_m(grid: FloorGrid, lane: Lane, from_m: float, probes: int) -> float:
     for probe in range(1, probes + 1):
         ahead_m = from_m + probe * PROBE_M
         x_m, y_m = lane.x_m + cos * ahead_m, lane.y_m + sin * ahead_m
-        if ahead_m > 1.5 * PROBE_M and ground_at(grid, x_m, y_m) & NEAR:
+        if ahead_m > 1.5 * PROBE_M and ground_at(grid, x_m, y_m) & (NEAR | OCCUPIED):
             break
         before = found
         for share in ACROSS:

@@ -11,11 +11,13 @@ from trundle.controller.geometry import length
 from trundle.controller.locate.pose import Pose
 from trundle.controller.world.floor_grid import (
     CELL_M,
+    CLAIMED,
     DISMISSED,
     FINE_WRAP,
     HAZARD,
     KNOWN,
     NEAR,
+    OCCUPIED,
     TRACK,
     WRAP,
     FloorGrid,
@@ -29,6 +31,7 @@ QUEUE = 1 << 13
 LONGEST_PATH = 1024  # cells; a longer one is cut, and searched again from its end
 UNKNOWN_COST = 6  # on the way to one place
 TIGHT_COST = 5  # of a cell that is close to something, against 1 for an open one
+OCCUPIED_COST = 30  # since a robot in the only way home must be made to move
 SHORTCUT_M = 2.5
 NOT_YET, FOUND, NOTHING = 0, 1, 2
 WAYS = ((1, 0), (0, 1), (-1, 0), (0, -1))
@@ -45,6 +48,7 @@ class SearchState:
     head: int = 0
     tail: int = 0
     cells: int = 0  # looked at so far
+    met_robot: bool = False
     goal_x_m: float = 0.0
     goal_y_m: float = 0.0
     found_i: int = 0  # while the path is traced back
@@ -72,7 +76,7 @@ def begin_search(search: Search, pose: Pose, reach: int, share: float) -> None:
     state = search.state
     state.start_i, state.start_j = cell_of(pose.x_m), cell_of(pose.y_m)
     state.reach, state.share = reach, share
-    state.head, state.tail, state.cells, state.traced = 0, 0, 0, -1
+    state.head, state.tail, state.cells, state.traced, state.met_robot = 0, 0, 0, -1, False
     search.came_by[:] = 0
     search.came_by[state.start_i & WRAP, state.start_j & WRAP] = START
     _push(search, state.start_i, state.start_j, 0)
@@ -126,7 +130,9 @@ def _in_sight(grid: FloorGrid, pose: Pose, x_m: float, y_m: float) -> bool:
         return False
     samples = math.ceil(far_m / 0.07)
     for at in range(samples, 1, -1):
-        if ground_at(grid, pose.x_m + dx_m * at / samples, pose.y_m + dy_m * at / samples) & NEAR:
+        if ground_at(grid, pose.x_m + dx_m * at / samples, pose.y_m + dy_m * at / samples) & (
+            NEAR | OCCUPIED
+        ):
             return False
     return True
 
@@ -134,16 +140,21 @@ def _in_sight(grid: FloorGrid, pose: Pose, x_m: float, y_m: float) -> bool:
 def _expand(search: Search, grid: FloorGrid, i: int, j: int) -> None:
     state, came_by = search.state, search.came_by
     state.cells += 1
+    shut = 0 if state.aimed or grid.ground[i & WRAP, j & WRAP] & OCCUPIED else OCCUPIED
     for way in range(4):
         to_i, to_j = i + WAYS[way][0], j + WAYS[way][1]
         if came_by[to_i & WRAP, to_j & WRAP] == 0:
             ground = int(grid.ground[to_i & WRAP, to_j & WRAP])
             beside_start = abs(to_i - state.start_i) <= 1 and abs(to_j - state.start_j) <= 1
-            if ground & NEAR == 0 or ground & TRACK or beside_start:
+            if ground & shut:
+                state.met_robot = True
+            elif ground & NEAR == 0 or ground & TRACK or beside_start:
                 came_by[to_i & WRAP, to_j & WRAP] = way + 1
                 wait = TIGHT_COST - 1 if ground & NEAR else 0
                 if state.aimed and ground & (KNOWN | TRACK) == 0:
                     wait = UNKNOWN_COST - 1
+                if ground & OCCUPIED:
+                    wait = OCCUPIED_COST - 1
                 _push(search, to_i, to_j, 4 * wait if ground & HAZARD else wait)
 
 
@@ -160,7 +171,7 @@ def _is_goal(grid: FloorGrid, state: SearchState, i: int, j: int) -> bool:
         return abs(i - cell_of(state.goal_x_m)) + abs(j - cell_of(state.goal_y_m)) <= 1
     swept, fine_i, fine_j = grid.swept, 2 * i & FINE_WRAP, 2 * j & FINE_WRAP
     if (swept[fine_i, fine_j] and swept[fine_i + 1, fine_j + 1]) or grid.ground[i & WRAP, j & WRAP] & (
-        NEAR | DISMISSED
+        NEAR | DISMISSED | OCCUPIED | CLAIMED
     ):
         return False
     side = 2 + 2 * state.reach

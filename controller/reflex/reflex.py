@@ -89,6 +89,10 @@ class Reflex:
             self.contact.cornered, self.contact.retreat_s = False, 0.0
             self._rested_s = self._nudged_m = self._told_back_m = 0.0
 
+    def wait(self) -> None:
+        """The work has it stand for now, so its sensors may well go on feeling the same."""
+        self._stuck.rest()
+
     def rest(self) -> None:
         """Beside a cliff, the floor behind may be its only way out. It is trusted until someone moves it."""
         feel, reading = self.feel, self.reading

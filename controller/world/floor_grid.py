@@ -26,6 +26,8 @@ HAZARD = 4  # near a cliff or a virtual wall
 DISMISSED = 8  # not worth another try
 WARY = 16  # within WARY_M of a hazard
 KNOWN = 32  # floor, by the home's map
+OCCUPIED = 64  # too near to another robot
+CLAIMED = 128  # another robot is about to sweep here
 
 Layer = NDArray[np.uint8]
 
@@ -73,6 +75,10 @@ def near_hazard(grid: FloorGrid, x_m: float, y_m: float) -> bool:
 
 def is_unswept(grid: FloorGrid, x_m: float, y_m: float) -> bool:
     return bool(grid.swept[math.floor(x_m / FINE_M) & FINE_WRAP, math.floor(y_m / FINE_M) & FINE_WRAP] == 0)
+
+
+def swept_area_m2(grid: FloorGrid) -> float:
+    return int(np.count_nonzero(grid.swept == SWEPT)) * FINE_M**2
 
 
 def sweep_strip(

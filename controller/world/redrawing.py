@@ -72,7 +72,8 @@ class Redrawing:
             self._draw_walls(self._walls.chosen(slice(4 * ROWS_AT_ONCE)))
             self._walls = self._walls.chosen(slice(4 * ROWS_AT_ONCE, None))
         elif len(self._track.places):
-            self._draw_track(self._track.chosen(slice(ROWS_AT_ONCE)))
+            rows = self._track.chosen(slice(ROWS_AT_ONCE))
+            draw_track(self._grid, self._spec, rows, self._width_m, self._axis_rad)
             self._track = self._track.chosen(slice(ROWS_AT_ONCE, None))
         else:
             return True
@@ -102,7 +103,7 @@ class Redrawing:
 
     def _draw_walls(self, walls: Rows) -> None:
         """A clean finds its own edges, since furniture moves. Stairs stay, and other rooms are crossed."""
-        self._draw_hazards(walls.places[walls.kinds == CLIFF])
+        _draw_hazards(self._grid, self._spec, walls.places[walls.kinds == CLIFF])
         if self._crossing:
             _add(self._grid.ground, discs(walls.places, self._spec.radius_m + 0.03, CELL_M), NEAR)
         elif self._rooms:
@@ -110,24 +111,27 @@ class Redrawing:
             elsewhere = walls.places[self._grid.swept[x & FINE_WRAP, y & FINE_WRAP] == UNWANTED]
             _add(self._grid.ground, discs(elsewhere, self._spec.radius_m, CELL_M), NEAR)
 
-    def _draw_hazards(self, places: Points) -> None:
-        _add(self._grid.ground, discs(places, self._spec.radius_m, CELL_M), NEAR | HAZARD)
-        _add(self._grid.ground, discs(places, WARY_M, CELL_M), WARY)
 
-    def _draw_track(self, rows: Rows) -> None:
-        grid, spec, edges = self._grid, self._spec, rows.places + rows.arrows
-        x, y = discs(rows.places[rows.values > 0], self._width_m / 2 + 0.004, FINE_M)
-        fine = x & FINE_WRAP, y & FINE_WRAP
-        grid.swept[fine] = np.maximum(grid.swept[fine], SWEPT)
-        _add(grid.ground, track := discs(rows.places, TRACK_M, CELL_M), TRACK)
-        for corner in (np.min, np.max):
-            keep_in_span(grid, int(corner(track[0])), int(corner(track[1])))
-        _add(grid.ground, discs(edges[rows.kinds != OPEN], spec.radius_m + 0.02, CELL_M), NEAR)
-        self._draw_hazards(edges[rows.kinds == HAZARD_MET])
-        followed = rows.chosen(rows.kinds == EDGE)
-        octants = np.rint((np.angle(followed.arrows) - self._axis_rad) * 4 / math.pi).astype(int) & 7
-        for octant in set(octants.tolist()):
-            _add(grid.edged, discs(followed.places[octants == octant], trail_m(spec), CELL_M), 1 << octant)
+def draw_track(grid: FloorGrid, spec: RobotSpec, rows: Rows, width_m: float, axis_rad: float) -> None:
+    edges = rows.places + rows.arrows
+    x, y = discs(rows.places[rows.values > 0], width_m / 2 + 0.004, FINE_M)
+    fine = x & FINE_WRAP, y & FINE_WRAP
+    grid.swept[fine] = np.maximum(grid.swept[fine], SWEPT)
+    _add(grid.ground, track := discs(rows.places, TRACK_M, CELL_M), TRACK)
+    for corner in (np.min, np.max):
+        keep_in_span(grid, int(corner(track[0])), int(corner(track[1])))
+    _add(grid.ground, discs(edges[rows.kinds != OPEN], spec.radius_m + 0.02, CELL_M), NEAR)
+    _draw_hazards(grid, spec, edges[rows.kinds == HAZARD_MET])
+    followed = rows.chosen(rows.kinds == EDGE)
+    octants = np.rint((np.angle(followed.arrows) - axis_rad) * 4 / math.pi).astype(int) & 7
+    for octant in set(octants.tolist()):
+        _add(grid.edged, discs(followed.places[octants == octant], trail_m(spec), CELL_M), 1 << octant)
+
+
+def _draw_hazards(grid: FloorGrid, spec: RobotSpec, places: Points) -> None:
+    if len(places):
+        _add(grid.ground, discs(places, spec.radius_m, CELL_M), NEAR | HAZARD)
+        _add(grid.ground, discs(places, WARY_M, CELL_M), WARY)
 
 
 def _cells(patch: Patch, mask: np.typing.NDArray[np.bool_]) -> Cells:

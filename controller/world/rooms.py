@@ -5,7 +5,7 @@ It does a little on each tick. Furniture that stands free is floor for this, so 
 
 import numpy as np
 
-from trundle.controller.raster import Patch, Points, cells_of, discs, flood_step, grown
+from trundle.controller.raster import Patch, Points, cells_of, discs, flood_step, grown, rim_of
 from trundle.controller.world.floor_grid import CELL_M
 from trundle.controller.world.home import MAX_ROOMS
 
@@ -23,8 +23,7 @@ class RoomFinder:
         x, y = discs(walls[floor.at(cells_of(walls, CELL_M)) > 0], WALL_M, CELL_M)
         self._open = self._is_floor.copy()
         self._open[x - floor.west, y - floor.south] = False
-        self._outside = np.ones(floor.cells.shape, bool)
-        self._outside[1:-1, 1:-1] = False
+        self._outside = rim_of(floor)
         self._flooded = False
         self._depths = np.zeros(floor.cells.shape, np.int16)
         self._order = np.zeros(0, np.intp)  # the deepest cell first

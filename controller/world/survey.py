@@ -3,7 +3,17 @@
 import numpy as np
 
 from trundle.controller.locate.wall_map import MAX_WALLS, SEEN
-from trundle.controller.raster import Patch, Points, cells_of, discs, flooded, grown, middles, patch_round
+from trundle.controller.raster import (
+    Patch,
+    Points,
+    cells_of,
+    discs,
+    flooded,
+    grown,
+    middles,
+    patch_round,
+    rim_of,
+)
 from trundle.controller.world.floor_grid import CELL_M, SPAN_CELLS
 from trundle.controller.world.home import MEMORY_CLEANS, Home, Rows
 
@@ -51,11 +61,7 @@ def surveyed(home: Home | None, walls: Rows, driven: Patch, *, whole: bool) -> t
 
 def islands_m2(driven: Patch, edges: Points) -> float:
     """The holes in the driven floor that hold an edge: furniture that stands free, and not missed floor."""
-    outside, islands = (
-        np.ones(driven.cells.shape, bool),
-        driven._replace(cells=np.zeros(driven.cells.shape, bool)),
-    )
-    outside[1:-1, 1:-1] = False
+    outside, islands = rim_of(driven), driven._replace(cells=np.zeros(driven.cells.shape, bool))
     islands.put(cells_of(edges[Patch(*driven[:2], ~outside).at(cells_of(edges, CELL_M))], CELL_M), True)
     holes = flooded(islands.cells, ~driven.cells) & ~flooded(outside, ~driven.cells)
     return int(np.count_nonzero(holes)) * CELL_M**2

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from trundle.hal.errors import BadInput
 from trundle.sim.body import RADIUS_M
-from trundle.sim.room.floor import BORDER, CELL_M, OPEN, SOLID, Floor, distance_m, new_floor
+from trundle.sim.room.floor import BORDER, CELL_M, OPEN, SOLID, Floor, distance_m, new_floor, random_start
 
 AREAS_M2 = (40.0, 100.0)
 LARGEST_ROOM_M2, NARROWEST_M = 22.0, 2.2
 WALL_M, DOOR_M, LEG_M = 0.1, 0.8, 0.025
 DOCK_DEPTH_M = 0.1  # between a docked robot and the wall
+START_CLEARANCE_M = 0.55  # round a robot that has no dock
 
 Box = tuple[complex, complex]  # its lowest corner and its highest
 
@@ -49,6 +50,10 @@ def random_home(rng: Generator, area_m2: float | None = None) -> House:
                 kinds[near][parts] = SOLID
     shift_m = BORDER * CELL_M * (1 + 1j)
     return House(new_floor(kinds), *([(a + shift_m, b + shift_m) for a, b in it] for it in (rooms, doors)))
+
+
+def starting_pose(floor: Floor, rng: Generator, *, docked: bool) -> tuple[float, float, float]:
+    return dock_pose(floor, rng) if docked else random_start(floor, rng, START_CLEARANCE_M)
 
 
 def dock_pose(floor: Floor, rng: Generator) -> tuple[float, float, float]:

@@ -114,8 +114,7 @@ class CompiledClean:
         """Add this clean to the memory."""
         if self.clean and self._memory and self.done and self.docked == self.world.dock.fitted:
             self._memory.conclude(self.clean, self._off_m)
-            while not self._memory.has_settled():
-                pass
+            self._memory.settle()
 
     def _seek_dock(self, clean: Clean) -> bool:
         world, feel, seeking, hand_over = (

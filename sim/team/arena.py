@@ -1,4 +1,4 @@
-"""Several bodies under one camera. They pass through each other, so it is for a judge to find contacts."""
+"""Several bodies under one camera."""
 
 import dataclasses
 import math
@@ -23,8 +23,39 @@ def ceiling_camera(size_px: tuple[int, int] = (640, 480), corner_deg: float = CO
     return CameraWorld(view, unified(0.3, view.outer_px, corner_deg, HEIGHT_M), Body(), Conditions())
 
 
-class Arena:
+class Bodies:
     """It is also the camera of the simulated HAL."""
+
+    simulators: dict[str, Simulator]  # by marker
+
+    def at_m(self, marker: str) -> complex:
+        body = self.simulators[marker].body
+        return complex(body.x_m, body.y_m)
+
+    def nearest_m(self) -> float:
+        """Between the middles of any two."""
+        points_m = map(self.at_m, self.simulators)
+        return min((abs(one - other) for one, other in combinations(points_m, 2)), default=math.inf)
+
+    def poll(self, now_s: float) -> Frame | None:
+        frame, markers = None, {}
+        for marker, simulator in self.simulators.items():
+            simulator.advance(now_s)
+            frame = simulator.newest_frame(now_s)
+            if frame and frame.sighting:
+                markers[marker] = frame.sighting
+        return frame and Frame(frame.at_s, frame.width_px, frame.height_px, markers=markers)
+
+    def truth(self) -> dict[str, float]:
+        """Of them all together."""
+        return {}
+
+    def close(self) -> None:
+        """There is nothing to let go of."""
+
+
+class Arena(Bodies):
+    """On a floor without end. They pass through each other, so it is for a judge to find contacts."""
 
     def __init__(
         self,
@@ -48,26 +79,5 @@ class Arena:
     def put(self, marker: str, at_m: complex, heading_rad: float) -> None:
         place(self.simulators[marker].body, at_m.real, at_m.imag, heading_rad)
 
-    def at_m(self, marker: str) -> complex:
-        body = self.simulators[marker].body
-        return complex(body.x_m, body.y_m)
-
     def pixel_of(self, point_m: complex) -> tuple[float, float]:
         return project(self.world.lens, self.world.fov, point_m.real, point_m.imag)
-
-    def nearest_m(self) -> float:
-        """Between the middles of any two."""
-        points_m = map(self.at_m, self.simulators)
-        return min((abs(one - other) for one, other in combinations(points_m, 2)), default=math.inf)
-
-    def poll(self, now_s: float) -> Frame | None:
-        frame, markers = None, {}
-        for marker, simulator in self.simulators.items():
-            simulator.advance(now_s)
-            frame = simulator.newest_frame(now_s)
-            if frame and frame.sighting:
-                markers[marker] = frame.sighting
-        return frame and Frame(frame.at_s, frame.width_px, frame.height_px, markers=markers)
-
-    def close(self) -> None:
-        """There is nothing to let go of."""

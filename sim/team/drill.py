@@ -16,7 +16,8 @@ from trundle.controller.core.states import BUSY
 from trundle.controller.core.work import DONE, Event
 from trundle.controller.locate.camera.view import TOLERANCE_UNITS, clearance_px
 from trundle.controller.missions.orders import Goto
-from trundle.controller.missions.team.crew import Crew, RobotEntry
+from trundle.controller.missions.team.crew import RobotEntry
+from trundle.controller.missions.team.navigating.crew import NavigatingCrew
 from trundle.controller.missions.team.team import Team
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.site import Mounting
@@ -78,7 +79,9 @@ class TeamDrill:
         keep_outs = [[arena.pixel_of(it) for it in _outline(*wall)] for wall in walls]
         mounting = Mounting(Mounting.of(world.fov).ring, keep_outs, RADIUS_M)
         entries = [RobotEntry(it, it, Limits()) for it in names]
-        self.crew = Crew(policy, {}, mounting, entries, dict.fromkeys(obstacles, RADIUS_M), rng, "online")
+        self.crew = NavigatingCrew(
+            policy, {}, mounting, entries, dict.fromkeys(obstacles, RADIUS_M), rng, "online"
+        )
         self.team = Team(self.crew)
         self.robots = {it: SimRobot(arena.simulators[it]) for it in names}
         self.loop = TeamLoop(self.team, self.robots, arena, VirtualClock())

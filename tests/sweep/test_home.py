@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from tests.sweep.flat import CORNER_M, DOOR, Flat, planned, two_rooms
-from trundle.controller.core.orders import Stop
+from trundle.controller.core.orders import ShutDown, Stop
 from trundle.controller.core.states import State
 from trundle.controller.locate.locator import CLIFF
 from trundle.controller.missions.orders import Dock
 from trundle.controller.missions.sweep.orders import NameRoom, NoGo
 from trundle.controller.world.floor_grid import WARY, ground_at
 from trundle.controller.world.home import HOME_KEY, STUCK_KEY, stored_home
+from trundle.hal.interfaces import STOP
 from trundle.sim.room.floor import SOLID, STAIRS
 from trundle.tools.recording import checkpoint
 
@@ -218,3 +219,12 @@ def test_a_large_table_is_not_taken_for_floor_that_was_missed():
     flat.start()
     status = flat.finish().job.status()
     assert status.passes == 1 and status.estimated_coverage == pytest.approx(flat.coverage(), abs=0.04)
+
+
+def test_a_stop_on_the_first_way_home_reaches_the_wheels_before_the_map_is_made():
+    flat = Flat()
+    flat.start()
+    next(_ for _ in flat.ticks() if flat.job.status().activity == "going home")
+    assert flat.loop.step([ShutDown("the test")])[1].drive == STOP
+    assert flat.job.memory.home is None
+    assert len(stored_home(flat.site).room_names()) == 2

@@ -23,9 +23,9 @@ from trundle.tools.api import NoAnswer, Refused, connect
 from trundle.tools.assembly import make_controller
 from trundle.tools.bringup.emulate import team_emulators
 from trundle.tools.config_file import parse_config
+from trundle.tools.missions import wiring
 from trundle.tools.running.devices import open_team
 from trundle.tools.store.policies import factory_policy
-from trundle.tools.team.rig import arena_of
 
 REAL = """\
 job = "navigate"
@@ -117,11 +117,6 @@ def test_one_bad_order_starts_nobody(cli, target, words):
     assert not Path("lab.flash").exists()
 
 
-def test_several_sweepers_are_refused(cli):
-    Path("lab.toml").write_text(REAL.replace('"navigate"', '"sweep"').replace("[navigate.places]\ndesk", "#"))
-    cli("run", "lab.toml", "--start").assert_refused("cannot sweep together")
-
-
 def test_a_run_replays_and_the_next_needs_no_commissioning(cli):
     Path("lab.toml").write_text(SIM)
     run = "run", "lab.toml", "--virtual-time", "--json"
@@ -158,7 +153,7 @@ def test_unlike_boards_swap_sides_under_a_pixy2_through_their_drivers():
         np.random.default_rng(0),
         VirtualClock(),
     )
-    arena = arena_of(config, rng)
+    arena = wiring(config.job).team_rig(config, rng)
     ports = {name: WirePort(name, it, clock, 0) for name, it in team_emulators(config, arena).items()}
     team, targets_m = make_controller(config, factory_policy("navigate"), {}, 0), {"ada": -1, "bo": 1}
     with open_team(config, rng, lambda name, baud: ports[Path(name).name]) as devices:

@@ -27,7 +27,7 @@ from trundle.tools.benchmarks import Figures, spread
 from trundle.tools.benchmarks.headings import _heading_deg
 from trundle.tools.benchmarks.peers.rvo import NEAR_M, Task, rvo_round
 from trundle.tools.store.policies import factory_policy
-from trundle.tools.team.rig import NAMES
+from trundle.tools.team.example import NAMES
 
 STREAM, SET_UPS, ROUNDS, TIMED_ROUNDS = 18, 50, 20, 4
 COUNTS, ACROSS_M = (2, 4, 8), 3.2

@@ -20,7 +20,7 @@ from trundle.sim.emulators.ld06 import Ld06Emulator
 from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.emulators.wire import Emulator
 from trundle.sim.simulator import Simulator
-from trundle.sim.team.arena import Arena
+from trundle.sim.team.arena import Bodies
 from trundle.sim.video.stream import HOST, Stream
 from trundle.tools.config import Config
 from trundle.tools.config_file import locate, parse_config, read_toml
@@ -30,7 +30,7 @@ from trundle.tools.files import naming, read_text, require_plain, write_whole
 from trundle.tools.missions import wiring
 from trundle.tools.running.channel import claim
 from trundle.tools.running.process import background_log, on_ending_signal
-from trundle.tools.team.rig import arena_of, emulated_example
+from trundle.tools.team.example import emulated_example
 
 HEADER = "# Written by trundle emulate. These ports exist while it runs.\n"
 SERVE_EVERY_S = 0.002
@@ -54,7 +54,7 @@ def emulators(config: Config, rig: Simulator) -> dict[str, Emulator]:
     return devices
 
 
-def team_emulators(config: Config, arena: Arena) -> dict[str, Emulator]:
+def team_emulators(config: Config, arena: Bodies) -> dict[str, Emulator]:
     """The same for several robots, each of which is "robot-" and its name."""
     assert config.camera
     rigs, camera = arena.simulators, config.camera
@@ -83,7 +83,7 @@ def emulate(path: Path, job: str, seed: int, for_s: float, robots: int = 1) -> d
     ready_path, data, unwritten = _ready_config(path, job, robots)
     config, rng = parse_config(data, ready_path), np.random.default_rng(seed)
     if config.robots:
-        arena = arena_of(config, rng)
+        arena = wiring(config.job).team_rig(config, rng)
         rigs, devices = [*arena.simulators.values()], team_emulators(config, arena)
     else:
         rigs = [wiring(config.job).emulated_rig(config, rng)]
@@ -109,7 +109,7 @@ def emulate(path: Path, job: str, seed: int, for_s: float, robots: int = 1) -> d
                 server.serve(now_s)
             time.sleep(SERVE_EVERY_S)
     truths = {it.name: rig.truth() for it, rig in zip(config.robots, rigs, strict=False)}
-    return {"config": str(ready_path), **({"robots": truths} if truths else rigs[0].truth())}
+    return {"config": str(ready_path), **(arena.truth() | {"robots": truths} if truths else rigs[0].truth())}
 
 
 @contextlib.contextmanager
@@ -131,9 +131,13 @@ def _stream(camera: video.CameraKeys, rigs: list[Simulator], rng: np.random.Gene
     world, markers = rigs[0].camera, [parse_marker(it) for it in camera.markers]
     assert world
     renderer = video.emulate_video(camera, world, rng)
-    port, bodies = _stream_port(camera.source) or 0, [it.camera.body for it in rigs if it.camera]
+    port = _stream_port(camera.source) or 0
+
+    def picture() -> bytes:
+        return renderer.jpeg(*(seen.body for it in rigs if (seen := it.camera_now())), markers=markers)
+
     try:
-        stream = Stream(lambda: renderer.jpeg(*bodies, markers=markers), port)
+        stream = Stream(picture, port)
     except OSError as error:
         raise BadInput(
             f"Cannot serve video on port {port}: {error.strerror}. Change the port in `source`."
@@ -158,7 +162,7 @@ def _ready_config(path: Path, job: str, robots: int) -> tuple[Path, dict[str, An
             require_plain(path)
             if (meant := path.with_suffix(".toml")).exists():  # the two would share an image
                 raise BadInput(f"does not exist. Did you mean {meant}? If not, choose another name")
-        example = emulated_example(robots) if robots > 1 else wiring(job).emulated_example
+        example = emulated_example(job, robots) if robots > 1 else wiring(job).emulated_example
         return path, _on_emulators({"job": job} | example, path), True
     data = read_toml(path)
     config = parse_config(data, path)

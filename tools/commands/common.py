@@ -10,7 +10,17 @@ import typer
 from trundle.tools.text import printable
 
 _ONLY_FOR_PROGRAMS = ("events", "open_work", "open_verbs", "failure_code", "capabilities")
-_OF_EACH_ROBOT = ("state", "activity", "position_px", "heading_deg", "bound_for", "arrivals", "battery")
+_OF_EACH_ROBOT = (
+    "state",
+    "activity",
+    "position_px",
+    "heading_deg",
+    "bound_for",
+    "arrivals",
+    "driven_m",
+    "docked",
+    "battery",
+)
 MAX_EPISODES = 10_000_000
 
 

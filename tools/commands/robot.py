@@ -134,9 +134,7 @@ def emulate(
     ] = "navigate",
     robots: Annotated[
         int,
-        typer.Option(
-            min=1, max=8, metavar="N", help="How many navigate, in a CONFIG that does not exist yet."
-        ),
+        typer.Option(min=1, max=8, metavar="N", help="How many, in a CONFIG that does not exist yet."),
     ] = 1,
     seed: Seed = 0,
     for_s: For = None,

@@ -16,6 +16,7 @@ def describe_marks(floor: dict[str, Any], status: dict[str, Any]) -> dict[str, A
     shown = FloorMap(floor, status)
     return {
         "pose": shown.pose,
+        "robots": floor["robots"],
         "radius_m": floor["radius_m"],
         "dock": shown.dock,
         "config_zones": shown.fixed_zones,
@@ -38,6 +39,7 @@ def describe_floor(floor: dict[str, Any], status: dict[str, Any]) -> dict[str, A
         "png": base64.b64encode(png.getvalue()).decode(),
         "key": [KEY[SWEPT], KEY[WALL], KEY[HAZARD]],
         "path_m": shown.path_m().round(2),
+        "their_paths_m": [it.round(2) for it in shown.their_paths_m()],
         "walls_m": shown.walls_m().round(2),
         "cell_m": CELL_M,
         "rooms": [_outlined(it) for it in shown.rooms() if it.cells.cells.any()],

@@ -19,7 +19,7 @@ from trundle.tools.assembly import make_controller
 from trundle.tools.config_file import parse_config
 from trundle.tools.missions import wiring
 from trundle.tools.recording.recorder import WRITE_EVERY_TICKS, Recorder, Tape
-from trundle.tools.team.rig import NAMES, arena_of
+from trundle.tools.team.example import NAMES
 
 SIM = {"driver": "sim"}
 SEED = 7
@@ -59,7 +59,7 @@ class Taped:
         self.recorder = Recorder(self.controller, recorded or data, site, policy, SEED, self.fault_path, tape)
         self.recorder.begin()
         if config.robots:
-            arena = arena_of(config, rng)
+            arena = wiring(config.job).team_rig(config, rng)
             robots = {str(it.name): SimRobot(arena.simulators[str(it.marker)]) for it in config.robots}
             self.loop: Loop = TeamLoop(self.controller, robots, arena, VirtualClock())
         else:

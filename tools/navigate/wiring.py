@@ -13,7 +13,7 @@ from trundle.controller.missions.navigate.orders import Pixel, Spot
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.obstacles import MAX_CORNERS
 from trundle.controller.world.camera.places import MOST_PLACES, key_of, place_name
-from trundle.controller.world.camera.site import Mounting
+from trundle.controller.world.camera.site import Mounting, Ring
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import Camera, Robot
 from trundle.tools import missions
@@ -24,7 +24,9 @@ from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
 
 if TYPE_CHECKING:
+    from trundle.controller.missions.team.crew import Crew, RobotEntry
     from trundle.sim.simulator import Simulator
+    from trundle.sim.team.arena import Bodies
 
 EMULATED_EXAMPLE = {
     "job": "navigate",
@@ -53,7 +55,7 @@ class _Keys(Section, frozen=True, kw_only=True):
 
 class Wiring(missions.Wiring):
     Keys = _Keys
-    emulated_example = EMULATED_EXAMPLE
+    emulated_example, has_teams = EMULATED_EXAMPLE, True
 
     def config_problem(self, config: Config) -> str | None:
         if config.gyro:
@@ -87,9 +89,21 @@ class Wiring(missions.Wiring):
                 view
             ):  # and not a real camera's
                 site[SITE_KEY] = stored | {"parked_px": None}  # it begins each run at the same spot
-        keys = config.job_keys
-        mounting = Mounting(ring, keys.keep_outs, keys.body_radius_m, config.limits, keys.places)
-        return Navigate(policy, site, mounting, rng, "online" if config.learning.online else "frozen")
+        return Navigate(policy, site, _mounting(config, ring), rng, config.learning.use)
+
+    def make_crew(
+        self, config: Config, policy: Policy, site: dict[str, Any], robots: "list[RobotEntry]", rng: Generator
+    ) -> "Crew":
+        from trundle.controller.missions.team.crew import ROBOTS_KEY
+        from trundle.controller.missions.team.navigating.crew import NavigatingCrew
+
+        assert config.camera
+        if config.camera.driver == SIM:  # its robots begin each run at the same spots
+            for stored in site.get(ROBOTS_KEY, {}).values():
+                stored[SITE_KEY]["parked_px"] = None
+        mounting = _mounting(config, config.camera.ring)
+        obstacles = {str(it.marker): it.radius_m for it in config.job_keys.obstacles}
+        return NavigatingCrew(policy, site, mounting, robots, obstacles, rng, config.learning.use)
 
     def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera]:
         from trundle.tools.navigate.rig import under_mirror
@@ -102,3 +116,13 @@ class Wiring(missions.Wiring):
 
         assert config.camera
         return open_floor(config.camera, rng)
+
+    def team_rig(self, config: Config, rng: Generator) -> "Bodies":
+        from trundle.tools.navigate.rig import robots_in_ring
+
+        return robots_in_ring(config, rng)
+
+
+def _mounting(config: Config, ring: Ring | None) -> Mounting:
+    keys = config.job_keys
+    return Mounting(ring, keys.keep_outs, keys.body_radius_m, config.limits, keys.places)

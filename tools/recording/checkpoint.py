@@ -142,6 +142,10 @@ class _Reader:
 
     def _build(self, number: int, parts: list[Any]) -> Any:
         match parts:
+            case ["list", items]:
+                self._met[number] = made = list[Any]()  # its items may lead back to it
+                made.extend(map(self.value, items))
+                return made
             case [kind, items] if kind in _COLLECTIONS:
                 return _COLLECTIONS[kind](map(self.value, items))
             case ["dict", keys, values]:

@@ -59,9 +59,8 @@ def open_team(
     assert config.camera
     if config.camera.driver == SIM:
         from trundle.sim.hal import SimRobot
-        from trundle.tools.team.rig import arena_of
 
-        arena = arena_of(config, rng)
+        arena = wiring(config.job).team_rig(config, rng)
         yield {str(it.name): SimRobot(arena.simulators[str(it.marker)]) for it in config.robots}, arena
         return
     with contextlib.ExitStack() as stack:

@@ -38,7 +38,8 @@ def doing(status: dict[str, Any]) -> str:
     if activity == "driving" and place:
         return f"Driving to {place}"
     if robots := status.get("robots"):
-        return f"{sum(it['state'] == 'running' for it in robots.values())} of {len(robots)} robots at work"
+        working = sum(it["state"] in ("running", "docking") for it in robots.values())
+        return f"{working} of {len(robots)} robots at work"
     unnamed = {"survey": "surveying", "goto": "driving", "dock": "docking"}.get(verb or "", "working")
     return str(activity or unnamed).capitalize()
 

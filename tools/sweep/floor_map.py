@@ -51,6 +51,11 @@ class FloorMap:
         path_m = self._floor["path_m"][: None if self.shows_clean else 0]
         return np.asarray(path_m[:: 1 + len(path_m) // MAX_PATH_POINTS], float)
 
+    def their_paths_m(self) -> list[NDArray[np.float64]]:
+        """Of the other robots of a team."""
+        paths_m = self._floor["their_paths_m"]
+        return [np.asarray(it[:: 1 + len(paths_m) * len(it) // MAX_PATH_POINTS], float) for it in paths_m]
+
     def clean_box_m(self) -> tuple[float, float, float, float]:
         """West, south, width and height."""
         wide, high = self._floor["swept"].shape

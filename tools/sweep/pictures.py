@@ -1,6 +1,7 @@
 """Pictures of a path and the swept floor. They are drawn with Pillow, which a robot can afford to load."""
 
 import io
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ KEY = (
     ("stairs, virtual wall or dock", "#b5389b"),
 )
 PATH, START, INK = "#1f4e79", "#d7301f", "#202020"
+PATHS = (PATH, "#b35806", "#6a3d9a", "#1b7837")
 
 
 def draw_truth(path: Path, world: "RoomWorld", poses: NDArray[np.float64], caption: str) -> None:
@@ -41,19 +43,21 @@ def truth_picture(world: "RoomWorld", poses: NDArray[np.float64], caption: str) 
         kinds == floor.SOLID,
         kinds > floor.SOLID,
     ]
-    return _draw(np.select(shown, [SWEPT, MISSED, WALL, HAZARD], BLANK), poses[:, :2] / floor.CELL_M, caption)
+    return _draw(
+        np.select(shown, [SWEPT, MISSED, WALL, HAZARD], BLANK), [poses[:, :2] / floor.CELL_M], caption
+    )
 
 
 def draw_belief(path: Path, floor: dict[str, Any], caption: str) -> None:
     """The robot's own map: the last pass's floor, and the whole path."""
     ground = floor["ground"].repeat(2, axis=0).repeat(2, axis=1)
     shown = [floor["swept"] > 0, ground & grid.HAZARD > 0, ground & grid.NEAR > 0]
-    track = (floor["path_m"] - floor["corner_m"]) / grid.FINE_M
-    _save(path, _draw(np.select(shown, [SWEPT, HAZARD, WALL], BLANK), track, caption))
+    tracks = [(it - floor["corner_m"]) / grid.FINE_M for it in (floor["path_m"], *floor["their_paths_m"])]
+    _save(path, _draw(np.select(shown, [SWEPT, HAZARD, WALL], BLANK), tracks, caption))
 
 
-def _draw(cells: NDArray[Any], track: NDArray[Any], caption: str) -> Image.Image:
-    """`cells` is indexed [x, y], and `track` is in cells."""
+def _draw(cells: NDArray[Any], tracks: list[NDArray[Any]], caption: str) -> Image.Image:
+    """`cells` is indexed [x, y], and each robot's track is in cells."""
     scale = SIDE_PX / max(cells.shape)
     wide, high = (max(1, round(scale * side)) for side in cells.shape)
     floor = Image.fromarray(cells.T[::-1].astype(np.uint8)).resize((wide, high), Image.Resampling.NEAREST)
@@ -61,9 +65,10 @@ def _draw(cells: NDArray[Any], track: NDArray[Any], caption: str) -> Image.Image
     picture = Image.new("RGB", (SIDE_PX, high + CAPTION_PX), "white")
     picture.paste(floor)
     pen = ImageDraw.Draw(picture)
-    points = track * (scale, -scale) + (0, high)
-    pen.line(points.ravel().tolist(), PATH)
-    pen.ellipse([*(points[0] - 5), *(points[0] + 5)], START)
+    for track, colour in zip(tracks, itertools.cycle(PATHS)):
+        points = track * (scale, -scale) + (0, high)
+        pen.line(points.ravel().tolist(), colour)
+        pen.ellipse([*(points[0] - 5), *(points[0] + 5)], START)
     pen.rectangle((0, high, SIDE_PX, high + CAPTION_PX), "white")
     pen.text((10, high + 8), caption, INK, font_size=16)
     shown = [KEY[kind] for kind in np.unique(cells) if kind != BLANK]

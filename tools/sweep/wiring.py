@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -10,7 +9,6 @@ from msgspec import Meta
 from numpy.random import Generator
 
 from trundle.controller.learning.lcrs import is_sound
-from trundle.controller.learning.settings import Use
 from trundle.controller.missions.sweep import methods
 from trundle.controller.missions.sweep.mission import Sweep
 from trundle.controller.missions.sweep.orders import Zones
@@ -24,16 +22,17 @@ from trundle.hal.interfaces import Camera, Robot
 from trundle.tools import missions
 from trundle.tools.config import Config
 from trundle.tools.drivers.keys import Location, Section
-from trundle.tools.drivers.registry import SIM, camera_driver
+from trundle.tools.drivers.registry import SIM
 from trundle.tools.store.methods import check_method
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.sweep.history import keeping_history
 
 if TYPE_CHECKING:
+    from trundle.controller.missions.team.crew import Crew, RobotEntry
     from trundle.sim.simulator import Simulator
+    from trundle.sim.team.arena import Bodies
 
 EMULATED_EXAMPLE = {"job": "sweep", "robot": {"driver": "roomba"}}
-START_CLEARANCE_M = 0.55
 
 
 class _Keys(Section, frozen=True, kw_only=True):
@@ -48,14 +47,14 @@ class _Keys(Section, frozen=True, kw_only=True):
     no_go: Zones = ()
     # The room of a simulated or emulated robot:
     map: Location | None = None
-    room_m: Annotated[float, Meta(ge=1.2, le=30.0)] = 2.0
+    room_m: Annotated[float, Meta(ge=1.2, le=30.0)] | None = None
     home_m2: Annotated[float, Meta(ge=12.0, le=1000.0)] | None = None
     battery_min: Annotated[float, Meta(ge=2.0, le=1000.0)] | None = None
 
 
 class Wiring(missions.Wiring):
     Keys = _Keys
-    emulated_example = EMULATED_EXAMPLE
+    emulated_example, has_teams = EMULATED_EXAMPLE, True
 
     def config_problem(self, config: Config) -> str | None:
         robot = config.robot
@@ -82,16 +81,23 @@ class Wiring(missions.Wiring):
         return factory_policy(f"sweep-{robot_name(config)}")
 
     def make_mission(self, config: Config, policy: Policy, site: dict[str, Any], rng: Generator) -> Sweep:
-        use: Use = "online" if config.learning.online else "frozen"
         return Sweep(
             policy,
             site,
             spec_of(config),
             rng,
-            use,
+            config.learning.use,
             passes=config.job_keys.passes,
             zones=config.job_keys.no_go,
         )
+
+    def make_crew(
+        self, config: Config, policy: Policy, site: dict[str, Any], robots: "list[RobotEntry]", rng: Generator
+    ) -> "Crew":
+        from trundle.controller.missions.team.sweeping.crew import SweepingCrew
+
+        specs = [spec_of(it) for it in config.each_robot()]
+        return SweepingCrew(policy, site, robots, specs, rng, config.job_keys.passes)
 
     def simulated_devices(self, config: Config, rng: Generator) -> tuple[Robot, Camera | None]:
         """Its home is the same on every run, as a real one is."""
@@ -101,32 +107,16 @@ class Wiring(missions.Wiring):
         return SimRobot(rig), SimCamera(rig) if config.camera else None
 
     def emulated_rig(self, config: Config, rng: Generator, home_rng: Generator | None = None) -> "Simulator":
-        from trundle.sim.room.floor import random_start
-        from trundle.sim.room.homes import dock_pose, random_home
-        from trundle.sim.room.layouts import random_room
-        from trundle.sim.room.world import new_world
-        from trundle.sim.sweep.outlook import Outlook
+        from trundle.tools.sweep.rig import lone_sweeper
 
-        keys, home_rng = config.job_keys, home_rng or rng
-        if keys.map:
-            from trundle.tools.sweep.plan_file import load_plan
+        return lone_sweeper(config, spec_of(config), home_rng or rng, rng)
 
-            floor = load_plan(Path(keys.map)).floor
-        else:
-            floor = (
-                random_home(home_rng, keys.home_m2).floor
-                if keys.home_m2
-                else random_room(home_rng, keys.room_m)
-            )
-        has_dock = robot_name(config) == "roomba"
-        start = dock_pose(floor, home_rng) if has_dock else random_start(floor, home_rng, START_CLEARANCE_M)
-        world = new_world(floor, spec_of(config), start, home_rng)
-        world.dock.fitted = has_dock
-        simulator = Outlook(world, home_rng, troubled=False, size_px=_picture_px(config)).simulator(
-            world, rng
+    def team_rig(self, config: Config, rng: Generator) -> "Bodies":
+        from trundle.tools.sweep.rig import several_sweepers
+
+        return several_sweepers(
+            config, {str(it.robot.marker): spec_of(it) for it in config.each_robot()}, rng
         )
-        simulator.battery_s = keys.battery_min and 60 * keys.battery_min
-        return simulator
 
     def watching(self, config: Config, mission: Any) -> contextlib.AbstractContextManager[missions.Watcher]:
         return keeping_history(config.flash, mission)
@@ -166,15 +156,6 @@ def spec_of(config: Config) -> RobotSpec:
         cruise_m_s=min(keys.speed_m_s, limits.speed_m_s),
         turn_rad_s=min(limits.turn_rad_s, 2.0),  # any faster, and a turn overshoots
     )
-
-
-def _picture_px(config: Config) -> tuple[int, int]:
-    if config.camera is None or config.camera.driver == SIM:
-        return 640, 480
-    size_px: tuple[int, int] = (
-        getattr(config.camera, "size_px", None) or camera_driver(config.camera.driver).EMULATED_SIZE_PX
-    )
-    return size_px
 
 
 def _blind_m(robot: Any, otherwise_m: float) -> float:

@@ -1,1 +1,1 @@
-"""Wiring for several robots under one camera."""
+"""The example config and the demo of several robots."""

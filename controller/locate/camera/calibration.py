@@ -67,7 +67,11 @@ def to_picture(view: View, lens: Calibration, x_m: float, y_m: float) -> Point:
     x = ((1.0 - lens.stretch) * x_m - lens.skew * y_m) / divisor
     y = ((1.0 + lens.stretch) * y_m - lens.skew * x_m) / divisor
     lean = 1.0 - lens.tilt_u * x - lens.tilt_v * y
-    gain = 2.0 * view.outer_px / max(1e-6, lean + math.sqrt(lean * lean + 4.0 * lens.bow * (x * x + y * y)))
+    gain = (
+        2.0
+        * view.outer_px
+        / max(1e-6, lean + math.sqrt(max(0.0, lean * lean + 4.0 * lens.bow * (x * x + y * y))))
+    )
     return view.centre_x_px + gain * x, view.centre_y_px + gain * (y if view.mirrored else -y)
 
 

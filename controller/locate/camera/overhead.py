@@ -9,7 +9,13 @@ import math
 
 import numpy as np
 
-from trundle.controller.locate.camera.calibration import FIRST_DEVIATIONS, Calibration, all_to_floor
+from trundle.controller.locate.camera.calibration import (
+    FIRST_DEVIATIONS,
+    Calibration,
+    all_to_floor,
+    to_floor,
+    to_picture,
+)
 from trundle.controller.locate.camera.view import View, whole_picture
 from trundle.controller.locate.joint_filter import CAMERA, FIRST, POSE, Floats, JointFilter
 from trundle.controller.locate.keyframe import Keyframe
@@ -27,6 +33,7 @@ DRIFTS = (0.0, 0.0, 0.0, 2e-4, 2e-4, 1e-4, 1e-4, 1e-4, 1e-4, 0.0, 0.0)
 SIGHTING_M, SIGHTING_UNITS, SIGHTING_RAD = 0.012, 0.7, 0.05
 GATE, GATE_M, MOST_DOUBTED = 4.0, 0.1, 12
 NUDGE = 1e-3
+_UNUSED = np.zeros(0)  # the joint filter has the lens's covariance
 
 
 class Overhead:
@@ -83,12 +90,17 @@ class Overhead:
     def to_home(self, pixels: Points) -> Points:
         return self._to_home(self._joint.mean[STATES], pixels)
 
+    def to_picture(self, places: Points) -> Points:
+        assert self.view
+        view, camera = self.view, self._joint.mean[STATES]
+        lens, back = _lens(camera), cmath.rect(1.0, -camera[TURN])
+        first_m = complex(*to_floor(view, lens, self._first_px.real, self._first_px.imag))
+        floor_m = ((places - complex(*camera[:2])) * back + first_m).tolist()
+        return np.array([complex(*to_picture(view, lens, it.real, it.imag)) for it in floor_m], complex)
+
     def _to_home(self, camera: Floats, pixels: Points) -> Points:
         assert self.view
-        log_scale, *rest = camera[LENS].tolist()
-        floor_m = all_to_floor(
-            self.view, Calibration(math.exp(log_scale), *rest), np.append(pixels, self._first_px)
-        )
+        floor_m = all_to_floor(self.view, _lens(camera), np.append(pixels, self._first_px))
         return np.asarray(complex(*camera[:2]) + cmath.rect(1.0, camera[TURN]) * (floor_m[:-1] - floor_m[-1]))
 
     def _on_floor(self, camera: Floats, pixels: Points, headings_rad: Floats) -> tuple[Points, Floats]:
@@ -128,3 +140,8 @@ class Overhead:
             np.exp(1j * (headings_rad - raw_rad - keyframe.turn_rad)).mean()
         )
         joint.add_noise(STATES, PRIOR)
+
+
+def _lens(camera: Floats) -> Calibration:
+    log_scale, bow, tilt_u, tilt_v, stretch, skew = camera[LENS].tolist()
+    return Calibration(math.exp(log_scale), bow, tilt_u, tilt_v, stretch, skew, _UNUSED, _UNUSED)

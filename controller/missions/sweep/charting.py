@@ -65,11 +65,15 @@ class Charting:
 
     @property
     def track(self) -> Rows:
+        return self.track_rows(0, self.localiser.map.track.count)
+
+    def track_rows(self, first: int, most: int) -> Rows:
         marks = self.localiser.map.track
+        rows = slice(first, min(marks.count, first + most))
         return Rows(
-            *marks.where(self.localiser.filter.poses),
-            marks.kinds[: marks.count].copy(),
-            marks.values[: marks.count].copy(),
+            *marks.where(self.localiser.filter.poses, rows),
+            marks.kinds[rows].copy(),
+            marks.values[rows].copy(),
         )
 
     @property

@@ -22,7 +22,7 @@ BUSY = "The robot is busy with other work. Stop it first."
 class Busy(NamedTuple):
     activity: Activity
     recalled: bool
-    paused: bool
+    interrupted: bool
     rooms: tuple[str, ...]
 
 
@@ -53,7 +53,7 @@ def check_order(
             target_of(order, memory.home, memory.fences, spec.radius_m)
         case Start():
             rooms = chosen_rooms(memory.home, order.rooms)
-            driving_on = busy and busy.activity is Activity.ON_ITS_WAY and not busy.paused
+            driving_on = busy and busy.activity is Activity.ON_ITS_WAY and not busy.interrupted
             if busy and (driving_on or busy.recalled or rooms not in ((), busy.rooms)):
                 raise BadInput(BUSY)
     if isinstance(order, Start | Goto) and reading:
@@ -63,15 +63,14 @@ def check_order(
             )
         if is_below(reading, LOW_BATTERY) and (busy is None or busy.activity is Activity.CHARGING):
             raise BadInput(f"The battery is below {LOW_BATTERY:.0%}. Charge it first.")
-    if (
-        isinstance(order, Start | Goto | Dock)
-        and reading
-        and reading.docked is False
-        and memory.fences
-        and not busy
-    ):
-        has_map = memory.home or (memory.draft and not isinstance(order, Dock))
-        if not (has_map and (knows_place or spec.has_lidar)) and not (
-            knows_place and isinstance(order, Dock)
-        ):
-            raise BadInput("The robot cannot tell where its no-go zones are. Put it on its dock.")
+    sets_off = isinstance(order, Dock) or (isinstance(order, Start | Goto) and not busy)
+    off_dock = reading is not None and reading.docked is False
+    if sets_off and off_dock and memory.fences and not _can_place_zones(order, spec, memory, knows_place):
+        raise BadInput("The robot cannot tell where its no-go zones are. Put it on its dock.")
+
+
+def _can_place_zones(order: Order, spec: RobotSpec, memory: Memory, knows_place: bool) -> bool:
+    """The way to the dock keeps the last clean's frame. Other work needs a stored map to begin on."""
+    if isinstance(order, Dock):
+        return knows_place or bool(memory.home and spec.has_lidar)
+    return bool(memory.home or memory.draft) and (knows_place or spec.has_lidar)

@@ -26,7 +26,7 @@ from trundle.controller.missions.sweep.tally import ENOUGH, MOST_PASSES, SURE_MI
 from trundle.controller.raster import Patch
 from trundle.controller.robot_spec import strays
 from trundle.controller.world.fence import APPROACH_M
-from trundle.controller.world.floor_grid import CELL_M, FINE_M, SWEPT, add_hazard
+from trundle.controller.world.floor_grid import CELL_M, add_hazard, swept_area_m2
 from trundle.controller.world.home import Rows
 from trundle.controller.world.redrawing import Redrawing
 from trundle.controller.world.survey import driven_floor, islands_m2
@@ -38,6 +38,7 @@ HUGGING = 1.6  # with a lidar to hold the gap, a wall can be followed that much 
 WORTH_A_LOOK_M2, LEAST_OF_LAP = 1.5, 0.85
 MOST_SWEEPS = 4.0  # of the floor's area; after that it has been everywhere by chance, whatever its map says
 FLOOR_OF_BOX = 0.7
+LEAST_WORK_M = 1.0
 LOST = "The robot is lost, and cannot keep out of the no-go zones. Carry it to its dock, and start again."
 
 
@@ -79,15 +80,20 @@ class Clean:
         return self.tally.earlier_m + float(self.sweeper.locator.belief.driven_m)
 
     @property
+    def is_shut_in(self) -> bool:
+        """It has found nothing left to sweep, and yet has hardly moved."""
+        return self.tally.done and self.driven_m < LEAST_WORK_M
+
+    @property
     def swept_m2(self) -> float:
         tally = self.tally
-        return tally.reached * tally.floor_m2 if tally.passes else float(self.sweeper.coverage.swept_m2)
+        return tally.reached * tally.floor_m2 if tally.passes else self._painted_m2
 
     @property
     def coverage(self) -> float:
         extent = self.sweeper.grid.extent
         box_m2 = (extent.east - extent.west + 3) * (extent.north - extent.south + 3) * CELL_M**2
-        return self.tally.coverage(float(self.sweeper.coverage.swept_m2), self.chart.lap_m2 or float(box_m2))
+        return self.tally.coverage(self._painted_m2, self.chart.lap_m2 or float(box_m2))
 
     def tend(self) -> None:
         """Called on every tick of work. Raises GaveUp."""
@@ -109,6 +115,13 @@ class Clean:
         return self.chart.draft()._replace(
             rooms=self.rooms, tally=replace(self.tally, earlier_m=self.driven_m)
         )
+
+    def painted_track(self, first: int, most: int) -> Rows:
+        """Each row's value says whether it counts as swept in this pass."""
+        track = self.chart.track_rows(first, most)
+        painted = (track.values < 1000 * SURE_MISS) | (track.kinds == EDGE)
+        painted[0 if self.chart.adrift else max(0, self.tally.first_row - first) :] = True
+        return track._replace(values=painted)
 
     def must_charge(self, battery: float) -> bool:
         return battery < LOW_BATTERY + CHARGE_PER_M * self._way_home_m
@@ -140,6 +153,10 @@ class Clean:
     def feel_for_dock(self) -> None:
         begin_dock_search(self.sweeper.behaviours.dock_search, self.sweeper.locator.raw)
         fire(self.sweeper.plan, Cue.NO_WAY_HOME)
+
+    @property
+    def _painted_m2(self) -> float:
+        return float(self.sweeper.coverage.swept_m2)
 
     @property
     def _scope(self) -> Scope:
@@ -206,8 +223,11 @@ class Clean:
                 aim_lane(self.sweeper.behaviours.lane, self.sweeper.locator.pose, way_rad)
                 fire(plan, Cue.LEG_ENDED)
                 fire(plan, Cue.LANE_CHOSEN)
-        elif in_the_open and belief.driven_m > self._drawn_m + REDRAW_EVERY_M and chart.has_moved():
+        elif in_the_open and belief.driven_m > self._drawn_m + REDRAW_EVERY_M and self._is_stale():
             self._redraw()
+
+    def _is_stale(self) -> bool:
+        return self.chart.has_moved()
 
     def _change_map(self) -> None:
         self._dock_seen_m, self.sweeper.grid.ground[:] = None, 0
@@ -218,9 +238,7 @@ class Clean:
             self._redraw()
 
     def _redraw(self) -> None:
-        sweeper, chart, track, scope = self.sweeper, self.chart, self.chart.track, self._scope
-        painted = (track.values < 1000 * SURE_MISS) | (track.kinds == EDGE)
-        painted[0 if chart.adrift else self.tally.first_row :] = True
+        sweeper, chart, scope = self.sweeper, self.chart, self._scope
         chart.square_lanes()
         chart.note_drawn()
         lanes = float(sweeper.coverage.width_m), float(sweeper.locator.belief.axis_rad)
@@ -229,7 +247,7 @@ class Clean:
             sweeper.grid,
             sweeper.spec,
             *known,
-            track._replace(values=painted),
+            self.painted_track(0, chart.localiser.map.track.count),
             *lanes,
             crossing=self.is_errand,
         )
@@ -238,10 +256,7 @@ class Clean:
 
     def _redrawn(self) -> None:
         sweeper, plan, goal_m, self._redrawing = self.sweeper, self.sweeper.plan, self._goal_m, None
-        search, swept_m2 = (
-            sweeper.behaviours.search.state,
-            int(np.count_nonzero(sweeper.grid.swept == SWEPT)) * FINE_M**2,
-        )
+        search, swept_m2 = sweeper.behaviours.search.state, swept_area_m2(sweeper.grid)
         self._credited_m2 = sweeper.coverage.swept_m2 = plan.began_m2 = swept_m2
         self._drawn_m, plan.fruitless, search.aimed = sweeper.locator.belief.driven_m, -1, plan.homing
         if self.tally.passes and not self.tally.fresh_m2:
@@ -258,15 +273,15 @@ class Clean:
             begin_leg(sweeper.behaviours.leg, sweeper.locator, swept_m2)
             fire(plan, Cue.LEAVE_DOCK)
 
-    def _missing_m2(self, reached_m2: float, track: Rows) -> float:
+    def _driven_floor(self) -> Patch:
+        return driven_floor(self.chart.track.places, float(self.sweeper.spec.width_m), self._scope.home)
+
+    def _missing_m2(self, reached_m2: float, driven: Patch, track: Rows) -> float:
         """With much less floor than its lap of the walls enclosed, the map has misled it. Otherwise 0."""
         lap_m2 = self.chart.lap_m2
         if self.rooms or self._scope.zones or reached_m2 >= LEAST_OF_LAP * lap_m2:
             return 0.0
-        driven, edges = (
-            driven_floor(track.places, float(self.sweeper.spec.width_m), None),
-            track.chosen(track.kinds == EDGE),
-        )
+        edges = track.chosen(track.kinds == EDGE)
         lap_m2 -= islands_m2(driven, edges.places + edges.arrows)
         return lap_m2 - reached_m2 if reached_m2 < LEAST_OF_LAP * lap_m2 else 0.0
 
@@ -281,13 +296,14 @@ class Clean:
         ):
             self._ended_m2 = float(sweeper.coverage.swept_m2)
             return self._redraw()  # a few bumps in a doorway can shut the grid's way through it
-        reached_m2, rest_m2 = self._scope.reached_and_not_m2(sweeper.spec, track.places)
+        driven = self._driven_floor()
+        reached_m2, rest_m2 = self._scope.reached_and_not_m2(sweeper.spec, driven)
         if self._has_done_plenty:  # a map that has gone wrong draws floor twice
             reached_m2, rest_m2 = (
                 min(reached_m2, self._floor_m2),
                 min(rest_m2, 0.03 * reached_m2),
             )
-        missing_m2 = self._missing_m2(reached_m2, track)
+        missing_m2 = self._missing_m2(reached_m2, driven, track)
         short, rest_m2 = missing_m2 > 0.0, max(rest_m2, missing_m2)
         if self.chart.adrift:  # its own map shows only where it has been
             rest_m2 = max(rest_m2, self._home_m2 - reached_m2)

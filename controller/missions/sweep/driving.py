@@ -24,7 +24,6 @@ from trundle.controller.world.home import Place
 from trundle.hal.interfaces import Drive, Frame, RobotReading
 
 HEMMED_IN_S = 60.0  # a robot that has felt something since is held by that, and not by its policy
-LEAST_WORK_M = 1.0  # a robot that finds nothing left after less than this is shut in, not done
 LOOKING_S, LOOK_EVERY_S = 20.0, 0.3
 TRAPPED = Failure(Code.STUCK, "The robot is trapped. Move it to open floor, and start again.")
 
@@ -60,7 +59,7 @@ class Driving:
         """With each reading. Raises GaveUp."""
         clean, sweeper, reflex = self._clean, self._sweeper, senses.reflex
         probe, elapsed_s = reflex.headway.probe, reflex.feel.elapsed_s
-        if self._in_view:
+        if self._in_view and not stands(sweeper.plan):
             self._in_view.work(elapsed_s)
         if clean.must_stand:
             self._look_round(elapsed_s)
@@ -85,9 +84,7 @@ class Driving:
         elif not sweeper.spec.caster and reflex.headway.probe:  # it may be anywhere since then
             self.moved_at = None
         self._touched_s = now_s if reflex.touched else self._touched_s
-        if is_stuck(sweeper.plan, sweeper.reflex.contact) or (
-            clean.tally.done and clean.driven_m < LEAST_WORK_M
-        ):
+        if is_stuck(sweeper.plan, sweeper.reflex.contact) or clean.is_shut_in:
             raise GaveUp(*TRAPPED, blame=now_s - self._touched_s > HEMMED_IN_S)
 
     def _look_round(self, elapsed_s: float) -> None:

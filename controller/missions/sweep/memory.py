@@ -57,9 +57,13 @@ class Memory:
         self.room_names = sorted(self.home.room_names()) if self.home else []
         self._unstored = False
         self._new: tuple[Home, RoomFinder] | None = None
+        self._unconcluded: Clean | None = None
+        self._cut_short = False  # nobody waits for the new map now, so the next save must
 
     @property
     def site(self) -> dict[str, Any]:
+        if self._cut_short:
+            self.settle()
         if self._unstored:  # not sooner, since it takes a few milliseconds and a stop must not wait
             self._put(DRAFT_KEY, self.draft and self.draft.store())
             self._unstored = False
@@ -69,6 +73,7 @@ class Memory:
         self, sweeper: Sweeper, rooms: tuple[str, ...] | None, *, docked: bool | None, pose: PlainPose | None
     ) -> Clean:
         """It goes on with an unfinished clean, unless other rooms are asked for. None is for an errand."""
+        self.settle()
         home, draft, spec = self.home, self.draft, sweeper.spec
         numbers = home.room_names() if home else {}
         if draft and not numbers.keys() >= {*draft.rooms}:
@@ -107,7 +112,7 @@ class Memory:
         )
         stuck = [zone_fence([it[:2]], STUCK_M) for it in self.stuck]
         scope = Scope(home, [numbers[it] for it in draft.rooms], self.fences, stuck)
-        clean = Clean(sweeper, chart, scope, draft, self._passes)
+        clean = self._new_clean(sweeper, chart, scope, draft)
         if docked:
             clean.leave_dock()
         return clean
@@ -158,15 +163,18 @@ class Memory:
             self.stuck = [*self.stuck, (round(here[0], 2), round(here[1], 2), MEMORY_CLEANS)][-MAX_STUCK:]
             self._put(STUCK_KEY, self.stuck)
 
-    def conclude(self, clean: Clean, off_m: float) -> bool:
-        """The floor is done, and the pose turned out to be off by that much. Then call `has_settled`.
+    def holds_on_map(self, clean: Clean, off_m: float) -> bool:
+        """The clean's pose will, once it is concluded. A first map is moved to the dock's frame."""
+        dock = clean.chart.dock
+        moved = dock and not self.home and not np.allclose(dock, ON_THE_DOCK, atol=0.01)
+        return off_m <= GOOD_DAY_M and not moved and clean.chart.is_of_home
 
-        True if the clean's pose holds on the home's map.
-        """
+    def conclude(self, clean: Clean, off_m: float) -> None:
+        """The floor is done, and the pose turned out to be off by that much. Then call `has_settled`."""
         chart, home = clean.chart, self.home
         self.keep_draft(None)
         if off_m > GOOD_DAY_M or not chart.is_of_home:
-            return False
+            return
         self.keep_wheels(clean.sweeper)
         self.stuck = [(x, y, cleans - 1) for x, y, cleans in self.stuck if cleans > 1]
         self._put(STUCK_KEY, self.stuck)
@@ -186,13 +194,27 @@ class Memory:
             )
             if home is None:  # as one room, in case it is switched off before they are found
                 self.keep_home(self._new[0]._replace(rooms=floor._replace(cells=np.sign(floor.cells))))
-        return bool(home or not chart.dock or np.allclose(chart.dock, ON_THE_DOCK, atol=0.01))
+
+    def cut_short(self, unconcluded: Clean | None) -> None:
+        """The work has ended early. What is left of its map is made later, since a stop must not wait."""
+        self._cut_short, self._unconcluded = True, unconcluded or self._unconcluded
+
+    def settle(self) -> None:
+        while not self.has_settled():
+            pass
 
     def has_settled(self) -> bool:
+        if clean := self._unconcluded:
+            self._unconcluded = None
+            self.conclude(clean, 0.0)
         if self._new and (rooms := self._new[1].advance()):
             self.keep_home(self._new[0]._replace(rooms=rooms))
             self._new = None
+        self._cut_short &= self._new is not None
         return self._new is None
+
+    def _new_clean(self, sweeper: Sweeper, chart: Charting, scope: Scope, draft: Draft) -> Clean:
+        return Clean(sweeper, chart, scope, draft, self._passes)
 
     def _fence(self) -> None:
         self.fences = [zone_fence(it) for it in (*self.fixed_zones, *self.drawn_zones)]

@@ -7,7 +7,6 @@ from typing import Any
 
 from numpy.random import Generator
 
-from trundle.controller.behaviours.dock import Docking
 from trundle.controller.command import NO_COMMAND
 from trundle.controller.core.capabilities import Capability, capabilities
 from trundle.controller.core.mission import Mission, Progress, Senses
@@ -18,17 +17,10 @@ from trundle.controller.learning.lcrs import drop_macro
 from trundle.controller.learning.settings import Use
 from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.missions.sweep.checks import Busy, check_order
-from trundle.controller.missions.sweep.clean import LOW_BATTERY, Clean
-from trundle.controller.missions.sweep.driving import LEAST_WORK_M, Driving
+from trundle.controller.missions.sweep.clean import LEAST_WORK_M, LOW_BATTERY, Clean
+from trundle.controller.missions.sweep.driving import Driving
 from trundle.controller.missions.sweep.errands import MOST_TARGETS, Errands, target_of
-from trundle.controller.missions.sweep.homing import (
-    CHARGED,
-    MOST_HAND_OVERS,
-    WORTH_GOING,
-    Charge,
-    HandOver,
-    is_below,
-)
+from trundle.controller.missions.sweep.homing import CHARGED, LAST_BATTERY, Charge, Homing, is_below
 from trundle.controller.missions.sweep.memory import Memory
 from trundle.controller.missions.sweep.methods import JOB, new_sweeper
 from trundle.controller.missions.sweep.modes import Mode
@@ -45,16 +37,10 @@ from trundle.controller.world.room_names import chosen_rooms
 from trundle.hal.errors import BadInput
 from trundle.hal.interfaces import RobotReading
 
-CONFIRM_S = 600.0
-HOMING_LIMIT_S, LEAST_REACHED = 1500.0, 0.2
+CONFIRM_S, LEAST_REACHED = 600.0, 0.2
 SHUT_OUT = Failure(Code.UNREACHABLE, "The robot could not get into the chosen rooms. Open their doors.")
-LAST_BATTERY = 0.03
-NO_DOCK = Failure(Code.DOCK, "The dock was not found. Carry the robot to it.")
 RAN_LOW = Failure(
     Code.BATTERY, "The battery ran low before the floor was done. Start again when it has charged."
-)
-NO_CHARGE = Failure(
-    Code.BATTERY, "The battery does not charge. Check the dock's power and contacts, and start again."
 )
 
 
@@ -83,12 +69,10 @@ class Sweep(Mission):
         self._placed = False  # the last clean's pose still holds
         self._errands: Errands | None = None
         self._driving: Driving | None = None  # that clean
-        self._docking: Docking | None = None
-        self._hand_over: HandOver | None = None
-        self._charge, self._hand_overs, self._homing_s = Charge(), 0, 0.0
+        self._homing, self._charge = Homing(), Charge()
         self._reading: RobotReading | None = None
         self._reflex: Reflex | None = None
-        self._paused, self._earlier_updates = False, 0
+        self._interrupted, self._earlier_updates = False, 0
 
     def sense(self, senses: Senses) -> None:
         self._reflex = senses.reflex
@@ -108,7 +92,7 @@ class Sweep(Mission):
 
     def check(self, order: Order) -> None:
         rooms = self.clean.rooms if self.clean else ()
-        busy = Busy(self._activity, self._recalled, self._paused, rooms) if self._activity else None
+        busy = Busy(self._activity, self._recalled, self._interrupted, rooms) if self._activity else None
         try:
             check_order(order, self._spec, self.memory, self._reading, busy, knows_place=self._knows_place)
         except BadInput as error:
@@ -146,7 +130,7 @@ class Sweep(Mission):
             return self._end(self.fail(gave_up.failure))._replace(blame=gave_up.blame)
 
     def interrupt(self) -> None:
-        self._paused = True
+        self._interrupted = True
         if self._driving:
             self._driving.command = NO_COMMAND
         drop_macro(self.sweeper.tables.trees, self.sweeper.tables.learner)
@@ -163,18 +147,19 @@ class Sweep(Mission):
     def abandon(self) -> None:
         """Unless it was cancelled, the next start goes on with it."""
         self.interrupt()
-        while self._activity is Activity.SAVING and not self.memory.has_settled():
-            pass
         homing = self._activity in (Activity.GOING_HOME, Activity.DOCKING)
-        if self.clean and homing and self.clean.tally.done and not self.memory.home:
-            # The dock has not vouched for this first map, but it is better than none.
-            self._placed &= self.clean.tally.misled or self.memory.conclude(self.clean, 0.0)
+        # The dock has not vouched for a first map, but it is better than none.
+        first = self.clean if homing and not self.memory.home else None
+        if first and first.tally.done and not first.tally.misled:
+            self._placed &= self.memory.holds_on_map(first, 0.0)
+            self.memory.cut_short(first)
+        elif self._activity is Activity.SAVING:
+            self.memory.cut_short(None)
         if self.clean and self._activity and not (self._recalled or self.clean.is_errand):
             self._keep_draft(self.clean)
         if self.clean and self._activity and not (self.clean.chart.adrift or self.clean.tally.done):
             self.memory.keep_wheels(self.sweeper)
-        self._activity, self._docking, self._hand_over, self._recalled = None, None, None, False
-        self._errands = None
+        self._activity, self._errands, self._recalled = None, None, False
 
     def fail(self, failure: Failure) -> Failure:
         moved_at = self._driving and self._driving.moved_at
@@ -238,9 +223,10 @@ class Sweep(Mission):
         under_way = self._activity and self._placed
         self.cancel()
         self.abandon()
+        self.memory.settle()
         if self.memory.home and self._reading and not (self._reading.docked or (under_way and self._placed)):
             self._begin(None).is_errand = True
-        self._recalled, self._activity, self._docking = True, Activity.DOCKING, Docking()
+        self._recalled, self._activity, self._homing = True, Activity.DOCKING, Homing()
 
     def _send(self, order: Goto) -> None:
         target = target_of(order, self.memory.home, self.memory.fences, self._spec.radius_m)
@@ -284,7 +270,7 @@ class Sweep(Mission):
     def _drive(self, senses: Senses) -> Progress:
         clean, driving, elapsed_s = self.clean, self._driving, senses.reflex.feel.elapsed_s
         assert clean and driving
-        self._paused = False
+        self._interrupted = False
         if not self._placed:  # not every driver faults by itself
             return Progress(
                 NO_COMMAND, fault="The robot was lifted, or a wheel dropped. Put it on level floor."
@@ -309,13 +295,11 @@ class Sweep(Mission):
             if is_below(reading, LAST_BATTERY):
                 raise GaveUp(Code.BATTERY, "The battery is flat. Carry the robot to its charger.")
         elif self._activity is Activity.GOING_HOME:
-            self._homing_s += elapsed_s
-            if self._homing_s > HOMING_LIMIT_S or is_below(reading, LAST_BATTERY):
-                raise GaveUp(*NO_DOCK)
+            self._homing.drive_on(reading, elapsed_s)
             if plan.mode == Mode.ARRIVED:
                 self.interrupt()
-                self._activity, self._hand_overs = Activity.DOCKING, self._hand_overs + 1
-                self._docking, self._hand_over = Docking(), HandOver(self.sweeper)
+                self._activity = Activity.DOCKING
+                self._homing.hand_over(self.sweeper)
                 return Progress(NO_COMMAND, trigger="hand_over")
         elif has_dock and (done or (reading.battery is not None and clean.must_charge(reading.battery))):
             self._head_home(clean)
@@ -326,12 +310,11 @@ class Sweep(Mission):
         return None
 
     def _head_home(self, clean: Clean) -> None:
-        self._activity, self._hand_overs, self._homing_s = Activity.GOING_HOME, 0, 0.0
+        self._activity, self._homing = Activity.GOING_HOME, Homing()
         clean.head_home()
 
     def _dock(self, senses: Senses) -> Progress:
-        assert self._docking
-        clean, progress = self.clean if self._placed else None, self._docking.step(senses)
+        clean, progress = self.clean if self._placed else None, self._homing.docking.step(senses)
         if clean and progress.finished and not progress.failure:
             off_m = clean.chart.localiser.meet_dock()
             if self._recalled:
@@ -343,11 +326,9 @@ class Sweep(Mission):
             return Progress(NO_COMMAND, trigger="charge", save=True)
         if clean is None:  # it has no map to go by, so all is up to the robot
             return progress
-        if self._hand_over is None:
+        if not self._homing.hand_overs:
             self._head_home(clean)
-        elif progress.failure or self._hand_over.has_failed(senses.reflex.feel.elapsed_s):
-            if self._hand_overs >= MOST_HAND_OVERS:
-                raise GaveUp(*(progress.failure or NO_DOCK))
+        elif self._homing.must_take_back(progress, senses.reflex.feel.elapsed_s):
             self._activity = Activity.GOING_HOME
             clean.feel_for_dock()
         else:
@@ -358,10 +339,7 @@ class Sweep(Mission):
         if not reading.docked:
             self._lose_place()
             raise GaveUp(Code.DOCK, "The robot was taken off its dock while it charged. Start it again.")
-        stalled = self._charge.has_stalled(reading.battery or 0.0, now_s)
-        if stalled and is_below(reading, WORTH_GOING):
-            raise GaveUp(*NO_CHARGE)
-        if is_below(reading, CHARGED) and not stalled:
+        if not self._charge.is_over(reading, now_s):
             return Progress(NO_COMMAND, waiting=f"It goes on when it has charged to {CHARGED:.0%}.")
         self._leave_dock()
         return Progress(NO_COMMAND, trigger="take_back")
@@ -372,8 +350,8 @@ class Sweep(Mission):
         self.clean.leave_dock()
 
     def _conclude(self, clean: Clean, off_m: float) -> Progress:
-        self._activity = Activity.SAVING
-        self._placed = self.memory.conclude(clean, off_m)
+        self._activity, self._placed = Activity.SAVING, self.memory.holds_on_map(clean, off_m)
+        self.memory.conclude(clean, off_m)
         return Progress(NO_COMMAND)
 
     def _end(self, failure: Failure | None) -> Progress:

@@ -27,6 +27,8 @@ def sweep_scene(sweeper: Sweeper, clean: Clean | None, memory: Memory) -> dict[s
         "dock": clean and clean.chart.dock,
         "has_lidar": sweeper.spec.has_lidar,
         "camera": _camera(clean) if clean else None,
+        "robots": [],  # and their paths: a team fills these in
+        "their_paths_m": [],
         "rooms": clean.rooms if clean else (),
     }
     return {"floor": _floor(sweeper, clean) | lasting}

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trundle.controller.locate.pose import Pose
-from trundle.controller.raster import Mask, Patch, Points, cells_of, grown
+from trundle.controller.raster import Mask, Patch, cells_of, grown
 from trundle.controller.robot_spec import RobotSpec
 from trundle.controller.world.floor_grid import CELL_M, FENCE_M
 from trundle.controller.world.home import Home
-from trundle.controller.world.survey import driven_floor
 
 _TO_NEXT_KEYFRAME_M = np.array([0.0, 0.25, 0.5])
 
@@ -26,8 +25,7 @@ class Scope(NamedTuple):
         """0 if it is not known."""
         return _area_m2(self._wanted(spec, self.home.floor)) if self.home else 0.0
 
-    def reached_and_not_m2(self, spec: RobotSpec, track: Points) -> tuple[float, float]:
-        driven = driven_floor(track, float(spec.width_m), self.home)
+    def reached_and_not_m2(self, spec: RobotSpec, driven: Patch) -> tuple[float, float]:
         wanted = self._wanted(spec, driven)
         return _area_m2(driven.cells & wanted if self.rooms else driven.cells), _area_m2(
             wanted & ~grown(driven.cells, 2)

@@ -1,1 +1,1 @@
-"""Several robots that navigate under one camera."""
+"""Several robots under one camera."""

@@ -1,7 +1,5 @@
 """Several controllers as one. Each robot has its own state, reflex and gate, so its fault is its own."""
 
-import math
-
 import msgspec
 
 from trundle.controller.command import NO_COMMAND
@@ -17,23 +15,28 @@ from trundle.controller.core.orders import (
     Reset,
     ShutDown,
     Start,
+    Stop,
 )
 from trundle.controller.core.states import BUSY, State
 from trundle.controller.core.status import Status
 from trundle.controller.core.work import Ids
 from trundle.controller.missions.navigate.orders import SetPlace
-from trundle.controller.missions.team.crew import AT_ONCE, Crew
-from trundle.hal.interfaces import STOP, Drive, Frame
+from trundle.controller.missions.team.crew import Crew
+from trundle.controller.missions.team.joint_work import JointWork, together
+from trundle.hal.interfaces import STOP, Frame
 
-RUNAWAY_SHARE = 1.2  # of its commanded speed, that an unseen robot may truly be doing
+# Who a start is for, when work is joint: the first of these that any robot is in.
+_RESUMED = [(it,) for it in (State.PAUSED, State.CHARGING, State.RUNNING, State.DOCKING, State.IDLE)]
+_WORKING = State.RUNNING, State.DOCKING, State.PAUSED, State.CHARGING
 
 
 class Team(Controller):
     mission: Crew
 
     def __init__(self, crew: Crew) -> None:
-        super().__init__(crew, crew.robots[0].limits, has_camera=True, has_robot=False)
         ids = Ids()
+        super().__init__(crew, crew.robots[0].limits, has_camera=True, has_robot=False, ids=ids)
+        self._joint = JointWork(self._ledger) if crew.shares_work else None
         self.controllers = {
             it.name: Controller(crew.members[it.name], it.limits, has_camera=True, ids=ids)
             for it in crew.robots
@@ -57,6 +60,8 @@ class Team(Controller):
 
     @property
     def open_work(self) -> dict[int, str]:
+        if self._joint:
+            return self._ledger.open
         return dict(sorted(pair for it in self.controllers.values() for pair in it.open_work.items()))
 
     def named(self, robot: str | None) -> Controller:
@@ -69,31 +74,39 @@ class Team(Controller):
 
     def tick(self, inputs: Inputs) -> Outputs:
         crew, now_s, frame = self.mission, inputs.now_s, inputs.frame
-        elapsed_s, self._now_s = now_s - self._now_s if self._now_s > -math.inf else 0.0, now_s
+        self._now_s = now_s
         senses = Senses(now_s, STOP, None, frame and frame._replace(sighting=None), self._reflex)
         crew.sense(senses)
         refusals: list[str | None] = [None] * len(inputs.orders)
         work: list[int | None] = [None] * len(inputs.orders)
         routed = self._route(inputs, refusals)
         outputs = []
-        frames, self._late_frame = [frame] * AT_ONCE + [self._late_frame] * len(crew.robots), frame
+        frames, self._late_frame = [frame] * crew.at_once + [self._late_frame] * len(crew.robots), frame
         for robot, heard, shown in zip(crew.robots, inputs.robots, frames, strict=False):
             own_frame, own = shown and crew.frame_for(robot.marker, shown), routed.get(robot.name, {})
             errors = [*inputs.errors, *heard.errors]
-            output = self._tick_one(
-                robot.name, Inputs(now_s, [*own.values()], heard.reading, own_frame, errors)
+            output = crew.tick_robot(
+                robot.name,
+                self.controllers[robot.name],
+                Inputs(now_s, [*own.values()], heard.reading, own_frame, errors),
             )
-            self._note_travel(robot.name, output.drive, elapsed_s)
             for at, refusal, given in zip(own, output.refusals, output.work, strict=True):
                 refusals[at] = refusals[at] or (refusal and _about(inputs.orders[at].robot, refusal))
+                if given and self._joint:
+                    given = self._joint.join(inputs.orders[at].verb(), robot.name, given)
                 work[at] = work[at] or given
+            if self._joint:
+                self._joint.note(output.events, excused=any(it.robot for it in own.values()) and not errors)
             outputs.append(output)
         save = crew.step(senses).save or any(it.progress.save for it in outputs)
         self._sum_up(outputs)
         credit, blame = sum(it.progress.credit for it in outputs), any(it.progress.blame for it in outputs)
         progress = Progress(NO_COMMAND, credit=credit, blame=blame, save=save)
-        events = [event for it in outputs for event in it.events]
-        self._ledger.recent.extend(events)
+        if self._joint:
+            self._joint.close()
+            events = self._ledger.take_events()
+        else:
+            self._ledger.recent.extend(events := [event for it in outputs for event in it.events])
         return Outputs(STOP, progress, refusals, work, events, drives=[it.drive for it in outputs])
 
     def check(self, order: Order) -> None:
@@ -111,10 +124,12 @@ class Team(Controller):
             controller.trip(cause)
 
     def status(self) -> Status:
-        robots = {name: it.status().flat() for name, it in self.controllers.items()}
-        own = super().status()
+        own, robots = super().status(), {name: it.status().flat() for name, it in self.controllers.items()}
+        docks = [it["docked"] for it in robots.values() if it["docked"] is not None] if self._joint else []
         return msgspec.structs.replace(
-            own, mission=msgspec.structs.replace(self.mission.status(), robots=robots)
+            own,
+            docked=all(docks) if docks else None,
+            mission=msgspec.structs.replace(own.mission, robots=robots),
         )
 
     def _route(self, inputs: Inputs, refusals: list[str | None]) -> dict[str, dict[int, Order]]:
@@ -122,7 +137,12 @@ class Team(Controller):
         routed: dict[str, dict[int, Order]] = {}
         for at, order in enumerate(inputs.orders):
             try:
-                for name in self._recipients(order):
+                if self._joint and order.trigger and not order.robot:  # all of them, or none
+                    self.check(order)
+                names = self._recipients(order)
+                if self._joint and isinstance(order, Cancel) and (parts := self._joint.robots_of(order.work)):
+                    names, order = parts, Stop(order.source)
+                for name in names:
                     routed.setdefault(name, {})[at] = order
             except Refused as refusal:
                 refusals[at] = str(refusal)
@@ -141,6 +161,10 @@ class Team(Controller):
             raise Refused(f"Unknown robot {order.robot[:32]!r}. Choose from: {', '.join(everyone)}.")
         if isinstance(order, (Reset, AskStatus)) or len(everyone) == 1:
             return [*everyone]
+        if self._joint and order.trigger:
+            wanted = _RESUMED if isinstance(order, Start) else [(State.IDLE, *BUSY)]
+            groups = ([name for name, it in everyone.items() if it.state in states] for states in wanted)
+            return next(filter(None, groups), [*everyone])
         if isinstance(order, Start):
             return [name for name, it in everyone.items() if it.state in BUSY] or [*everyone][:1]
         if order.trigger or (isinstance(order, SetPlace) and not order.point):
@@ -148,56 +172,26 @@ class Team(Controller):
         # What concerns them all is done by any one that can.
         return [min(everyone, key=lambda it: everyone[it].state not in (State.IDLE, *BUSY))]
 
-    def _tick_one(self, name: str, inputs: Inputs) -> Outputs:
-        crew, controller = self.mission, self.controllers[name]
-        member, common = crew.members[name], crew.watch.site
-        # Sites are made anew for another size of picture, each from its own store.
-        shares = member.watch.size_px == crew.watch.size_px
-        if shares:
-            member.take_from(common, steers=inputs.frame is not None)
-        outputs = controller.tick(inputs)
-        if shares:
-            doubts = member.site.unconfirmed is not common.unconfirmed and member.site.needs_confirming
-            member.give_to(common, camera_stands=doubts and crew.camera_stands(inputs.now_s))
-        member.settle(running=controller.state is State.RUNNING)
-        return outputs
-
-    def _note_travel(self, name: str, drive: Drive, elapsed_s: float) -> None:
-        """A robot that has lost its link may go on with its last command."""
-        controller, traveller = self.controllers[name], self.mission.members[name].traveller
-        speed_m_s = abs(drive.speed_m_s)
-        if controller.fault and controller.standstill.in_doubt and traveller.is_hidden(self._now_s):
-            speed_m_s = controller.limits.speed_m_s
-        traveller.may_have_gone(self._now_s, RUNAWAY_SHARE * speed_m_s * elapsed_s)
-
     def _sum_up(self, outputs: list[Outputs]) -> None:
         everyone, was_busy = self.controllers.items(), self._state in BUSY
         states = {it.state for _, it in everyone}
         self._booted |= State.BOOTING not in states
         # At first it waits for every robot. Later, one that has gone quiet does not hold up the rest.
         resting = (State.IDLE, State.BOOTING) if self._booted else (State.BOOTING, State.IDLE)
-        self._state = next(
-            it for it in (State.RUNNING, State.PAUSED, *resting, State.FAULT, State.SHUT_DOWN) if it in states
-        )
+        self._state = next(it for it in (*_WORKING, *resting, State.FAULT, State.SHUT_DOWN) if it in states)
         if self._state in BUSY and not was_busy:
             self._failures = {}
         for (name, it), output in zip(everyone, outputs, strict=True):
             if output.events and it.failure and it.state not in BUSY:
                 self._failures[name] = it.failure_code, _about(name, it.failure)
+            elif self._joint and it.state in BUSY:  # it has joined again
+                self._failures.pop(name, None)
         self.failure = " ".join(why for _, why in self._failures.values()) or None
         self.failure_code = next((code for code, _ in self._failures.values()), None)
-        self.fault = _together({name: it.fault for name, it in everyone if it.fault})
-        self.waiting = _together({name: it.waiting for name, it in everyone if it.waiting})
+        self.fault = together({name: it.fault for name, it in everyone if it.fault})
+        self.waiting = together({name: it.waiting for name, it in everyone if it.waiting})
         self.standstill.in_doubt = any(it.standstill.in_doubt for _, it in everyone)
 
 
 def _about(robot: str | None, sentence: str) -> str:
     return f"{robot}: {sentence}" if robot else sentence
-
-
-def _together(sentences: dict[str, str]) -> str | None:
-    """Each sentence once, after the robots that it is about."""
-    names: dict[str, list[str]] = {}
-    for name, sentence in sentences.items():
-        names.setdefault(sentence, []).append(name)
-    return " ".join(_about(", ".join(them), sentence) for sentence, them in names.items()) or None

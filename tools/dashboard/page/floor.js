@@ -13,7 +13,7 @@ export class FloorDrawing {
   );
   element = svg("g", { class: "floor" }, ...Object.values(this.#layers));
   #picture = svg("image", { class: "swept inert", preserveAspectRatio: "none" });
-  #path = svg("polyline", { class: "path" });
+  #path = svg("path", { class: "path" });
   #map = { rooms: [] };
 
   constructor() {
@@ -25,7 +25,8 @@ export class FloorDrawing {
     this.#map = map;
     const [[x, bottom], [width, height]] = [onScreen(map.corner_m), map.size_m.map((side) => 100 * side)];
     set(this.#picture, { x, y: bottom - height, width, height, href: `data:image/png;base64,${map.png}` });
-    set(this.#path, { points: map.path_m.map(onScreen).join(" ") });
+    const paths = [map.path_m, ...map.their_paths_m].filter((it) => it.length);
+    set(this.#path, { d: paths.map((it) => `M${it.map(onScreen).join("L")}`).join("") });
     paint(this.#layers.walls, map.walls_m, (walls) => [
       svg("path", { class: "walls inert", d: walls.map((ends) => `M${ends.map(onScreen).join("L")}`).join("") }),
     ]);
@@ -66,17 +67,21 @@ export class FloorDrawing {
       dot,
     };
     paint(this.#layers.zones, zones, () => zoneMarks(zones, editor.noun, onScreen));
-    paint(this.#layers.marks, [floor, dot], () => marks(floor, Math.max(100 * floor.radius_m, 8 * dot)));
+    paint(this.#layers.marks, [floor, dot], () => marks(floor, Math.max(100 * floor.radius_m, 8 * dot), dot));
   }
 }
 
-function marks({ pose, dock, stuck_m }, radius) {
+function marks({ pose, dock, robots, stuck_m }, radius, dot) {
   const stuck = stuck_m.map((it) => svg("circle", { r: 1, transform: placed(onScreen(it), radius) }));
   const cradle = "M0 -1.35H1.1Q1.55 -1.35 1.55 -.9V.9Q1.55 1.35 1.1 1.35H0V1.05A1.05 1.05 0 0 0 0 -1.05Z";
+  const all = [{ pose, dock }, ...robots];
+  const dockMark = (at) =>
+    svg("path", { class: "dock", d: cradle, transform: placed(onScreen(at), radius, (-at[2] * 180) / Math.PI) });
+  const above = ([x, y]) => [x, y - radius - 10 * dot];
   return [
     svg("g", { class: "barriers inert" }, ...stuck),
-    dock &&
-      svg("path", { class: "dock", d: cradle, transform: placed(onScreen(dock), radius, (-dock[2] * 180) / Math.PI) }),
-    pose && robotMark(onScreen(pose), -pose[2], radius),
+    ...all.map((it) => it.dock && dockMark(it.dock)),
+    ...all.map((it) => it.pose && robotMark(onScreen(it.pose), -it.pose[2], radius)),
+    ...robots.map((it) => it.pose && label(above(onScreen(it.pose)), dot, it.name)),
   ].filter(Boolean);
 }

@@ -11,6 +11,21 @@ import { ZoneEditor } from "./zones.js";
 
 const RULER_PX = 90;
 
+// Several sweepers keep no map to choose rooms on. One that has dropped out can be brought back.
+function teamPrompt(status) {
+  const rejoin = ([robot, { state }]) =>
+    state === "fault"
+      ? { label: `Reset ${robot}`, run: () => order("reset", { robot }) }
+      : state === "idle" && status.activity === "sweeping" && { label: `Start ${robot}`, run: () => order("start", { robot }) };
+  return {
+    hint: isBusy(status) ? "Green floor has been swept, by any of them." : "They divide the floor among themselves.",
+    buttons: [
+      ...workButtons(status, { label: "Clean", urgent: true, run: () => order("start") }),
+      status.state !== "fault" && Object.entries(status.robots).map(rejoin).find(Boolean),
+    ],
+  };
+}
+
 export class SweepView {
   key = [
     ["robot and its path", "var(--blue)"],
@@ -81,6 +96,7 @@ export class SweepView {
     const cancel = { label: "Cancel", run: () => ([this.#rooms, this.#aiming] = [[], false]) };
     if (this.#aiming) return { hint: "Tap where the robot should go.", buttons: [cancel] };
     if (this.#rooms.length) return this.#roomPrompt(why, cancel);
+    if (status.robots) return teamPrompt(status);
     const unmapped = !status.rooms.length && "It has no map yet. Clean the whole home once.";
     const buttons = [
       ...workButtons(status, { label: unmapped ? "Clean" : "Clean all", urgent: true, run: () => order("start") }),

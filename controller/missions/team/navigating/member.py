@@ -19,7 +19,7 @@ from trundle.controller.missions.navigate.mission import SITE_KEY, Navigate
 from trundle.controller.missions.navigate.orders import Absent, Commission
 from trundle.controller.missions.navigate.scene import Activity
 from trundle.controller.missions.orders import Dock
-from trundle.controller.missions.team.common_site import Facts, LensShare, own_part
+from trundle.controller.missions.team.navigating.common_site import Facts, LensShare, own_part
 from trundle.controller.store.policy import Policy
 from trundle.controller.world.camera.cost_field import CostField
 from trundle.controller.world.camera.occupant import Occupant, names_of

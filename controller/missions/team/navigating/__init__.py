@@ -1,0 +1,1 @@
+"""Robots that navigate among each other, on one lens and by schedules."""

@@ -1,0 +1,1 @@
+"""Sweepers that share one floor."""

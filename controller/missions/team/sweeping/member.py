@@ -1,0 +1,165 @@
+"""The sweep mission of one robot among several."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from trundle.controller.command import NO_COMMAND
+from trundle.controller.core.mission import Progress, Senses
+from trundle.controller.core.orders import Order, Refused
+from trundle.controller.core.states import MOVING, State
+from trundle.controller.failure import Code, GaveUp
+from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.sweep.clean import Clean
+from trundle.controller.missions.sweep.mission import Sweep
+from trundle.controller.missions.sweep.modes import Mode, stands
+from trundle.controller.missions.sweep.status import Activity
+from trundle.controller.missions.team.sweeping.memory import MemberMemory
+from trundle.controller.missions.team.sweeping.peer import Peer, Role
+from trundle.controller.missions.team.sweeping.right_of_way import Other, RightOfWay
+from trundle.controller.missions.team.sweeping.shared_clean import SharedClean
+from trundle.controller.robot_spec import RobotSpec
+from trundle.controller.store.policy import Policy
+from trundle.hal.interfaces import RobotReading
+
+SEEN_S = 0.5
+AGREED_UNITS = 25.0  # between a late sighting and its pose
+OWN_DOCK_M = 0.9  # any farther, and the dock that it senses is another's
+CROWDED_S = 60.0  # of waiting for room to dock in
+SAME_FLOOR_M = 1.0
+
+
+class Member(Sweep):
+    orders, has_rooms, in_team = (Dock,), False, True  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        policy: Policy,
+        stored: dict[str, Any],
+        spec: RobotSpec,
+        rng: Generator,
+        passes: int | None,
+        own: Peer,
+        peers: Sequence[Peer],
+    ) -> None:
+        """Its table is not updated: among others, a lane's reward says little."""
+        super().__init__(policy, {}, spec, rng, "frozen", passes=passes)
+        self.memory, self.peer, self._peers = MemberMemory(stored, passes, own, peers), own, peers
+        self.floor_is_done = False  # the crew says so
+        self._way = RightOfWay(self.sweeper, own, peers, rng)
+        self._seen_px, self._seen_s, self._crowded_s, self._had_lens = 0j, -math.inf, 0.0, False
+
+    def sense(self, senses: Senses) -> None:
+        self.peer.now_s, pose = senses.now_s, self.sweeper.locator.pose
+        if senses.frame and (sighting := senses.frame.sighting):
+            self._seen_px, self._seen_s = complex(sighting.x_px, sighting.y_px), senses.now_s
+        if (
+            senses.reflex.feel.near_dock
+            and self._knows_place
+            and self.clean
+            and (dock := self.clean.chart.dock)
+        ):
+            senses.reflex.feel.near_dock = math.dist(dock[:2], (pose.x_m, pose.y_m)) < OWN_DOCK_M
+        super().sense(senses)
+
+    def check(self, order: Order) -> None:
+        if isinstance(order, Dock) and not (self._knows_place or self.peer.docked):
+            raise Refused(
+                "It does not know the way, so it could not keep clear of the others. Carry it there."
+            )
+        super().check(order)
+
+    def step(self, senses: Senses) -> Progress:
+        if self._activity is Activity.CHARGING and self._is_needless:
+            return self._end(None)
+        if stands(self.sweeper.plan):
+            senses.reflex.wait()
+        self._way.look()
+        progress = super().step(senses)
+        if progress.command is NO_COMMAND or self._activity not in (Activity.SWEEPING, Activity.GOING_HOME):
+            return progress
+        drive = progress.command.drive
+        if motion := self._way.move():
+            drive = drive._replace(speed_m_s=motion.speed_m_s, turn_rad_s=motion.turn_rad_s)
+        # Ahead of the reflex, which must judge the arc as driven. Its retreats are shorter than the gap.
+        drive = drive._replace(speed_m_s=drive.speed_m_s and self._way.safe_speed_m_s(drive.speed_m_s))
+        return progress._replace(command=progress.command._replace(drive=drive))
+
+    def show(self, state: State) -> None:
+        """After its tick: tell the others."""
+        peer, clean, reading = self.peer, self.clean, self._reading
+        if state not in MOVING:
+            peer.role, peer.waits_for = Role.PARKED, None
+        elif self._activity is not Activity.SWEEPING or self.sweeper.plan.homing:
+            peer.role = Role.TRAVELLING
+        else:
+            peer.role = (
+                Role.STANDING_BY if isinstance(clean, SharedClean) and clean.standing_by else Role.SWEEPING
+            )
+        peer.docked, peer.claims_px = bool(reading and reading.docked), []
+        peer.swept_s = peer.now_s if peer.role is Role.SWEEPING else peer.swept_s
+        peer.lost_lens_s = peer.now_s if self._had_lens and not peer.lens else peer.lost_lens_s
+        self._had_lens = peer.lens is not None
+        self._show_place()
+
+    def _show_place(self) -> None:
+        peer, lens, (_, _, _, locator, _, _, behaviours, _, plan, _) = self.peer, self.peer.lens, self.sweeper
+        seen_px = [self._seen_px] if peer.now_s - self._seen_s < SEEN_S else []
+        if not (lens and lens.view and self.clean and self._placed):
+            lifted = self._reading and self._reading.lifted
+            peer.points_px, peer.doubt_m = seen_px or ([] if lifted else peer.points_px), 0.0
+            return
+        goal = behaviours.search.state
+        places = [complex(locator.pose.x_m, locator.pose.y_m)]
+        places += [complex(goal.goal_x_m, goal.goal_y_m)] * (plan.mode == Mode.GOING)
+        pixels = lens.to_picture(np.array(places)).tolist()
+        agrees = bool(seen_px) and abs(pixels[0] - self._seen_px) < AGREED_UNITS * lens.view.unit_px
+        peer.agreed_s = peer.now_s if agrees else peer.agreed_s
+        moved = seen_px and not agrees and peer.role is Role.PARKED
+        peer.points_px = seen_px if moved else pixels[:1] + seen_px * (not agrees)
+        peer.doubt_m = 0.0 if agrees or moved else self.clean.chart.localiser.local_doubt_m
+        peer.claims_px = pixels if peer.role is Role.SWEEPING else []
+
+    @property
+    def _is_needless(self) -> bool:
+        """The others have finished its floor while it charged."""
+        clean = self.clean
+        return self.floor_is_done and isinstance(clean, SharedClean) and clean.theirs.nearest_m < SAME_FLOOR_M
+
+    @property
+    def _crowding(self) -> Other | None:
+        pose, dock = self.sweeper.locator.pose, self.clean and self.clean.chart.dock
+        return self._way.in_way_to(complex(*dock[:2]) if dock else complex(pose.x_m, pose.y_m))
+
+    def _begin(self, rooms: tuple[str, ...] | None) -> Clean:
+        clean, self._had_lens = super()._begin(rooms), False
+        self._way = RightOfWay(self.sweeper, self.peer, self._peers, self._rng)
+        if not (self._reading and self._reading.docked):
+            self._way.open()
+        return clean
+
+    def _turn_of_events(self, clean: Clean, reading: RobotReading, elapsed_s: float) -> Progress | None:
+        arrived = self._activity is Activity.GOING_HOME and self.sweeper.plan.mode == Mode.ARRIVED
+        if not (arrived and (other := self._crowding)):
+            return super()._turn_of_events(clean, reading, elapsed_s)
+        self._crowded_s += elapsed_s
+        if self._crowded_s > CROWDED_S:
+            raise GaveUp(
+                Code.DOCK, f"{other.peer.name} stands in the way to the dock. Carry them both there."
+            )
+        self._way.note_held(other)
+        return None
+
+    def _head_home(self, clean: Clean) -> None:
+        self._crowded_s = 0.0
+        super()._head_home(clean)
+
+    def _dock(self, senses: Senses) -> Progress:
+        """Its own program minds nobody."""
+        if self._homing.hand_overs and self._crowding and not senses.reflex.reading.docked:
+            self._activity = Activity.GOING_HOME
+            return Progress(NO_COMMAND, trigger="take_back")
+        return super()._dock(senses)
