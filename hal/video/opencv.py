@@ -3,14 +3,14 @@
 from trundle.hal.errors import BadInput
 
 OLDEST = (4, 10)
-INSTALL = "pip install --upgrade '.[vision]' in Trundle's checkout"
+INSTALL = "Install Trundle with its `vision` extra."
 
 
 def require_opencv() -> None:
     try:
         import cv2
     except ImportError as error:
-        raise BadInput(f"Video and tags need OpenCV ({error}). Install it with: {INSTALL}") from error
+        raise BadInput(f"Video and tags need OpenCV ({error}). {INSTALL}") from error
     if tuple(map(int, cv2.__version__.split(".")[:2])) < OLDEST:
         needed = ".".join(map(str, OLDEST))
-        raise BadInput(f"OpenCV {cv2.__version__} is older than {needed}. Upgrade it with: {INSTALL}")
+        raise BadInput(f"OpenCV {cv2.__version__} is older than {needed}. {INSTALL}")

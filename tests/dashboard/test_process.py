@@ -83,7 +83,7 @@ def test_a_dashboard_that_cannot_be_served_is_refused_before_anything_is_touched
     monkeypatch.setenv("TRUNDLE_TOKEN", "short")
     cli("run", "robot.toml", "--dashboard").assert_refused("TRUNDLE_TOKEN", "16")
     monkeypatch.setattr(launch.importlib.util, "find_spec", lambda name: None)
-    cli("run", "robot.toml", "--dashboard").assert_refused(".[dashboard]")
+    cli("run", "robot.toml", "--dashboard").assert_refused("`dashboard` extra")
     assert not (tmp_path / "robot.flash").exists()
 
 

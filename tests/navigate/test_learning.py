@@ -99,7 +99,8 @@ def test_the_table_of_barriers_has_a_fixed_size_and_keeps_the_newest():
 
 def test_the_demo_gets_better(cli, tmp_path):
     report = cli("demo", "--json").json
-    assert report["seconds"][-1] < report["seconds"][0] and report["touches"][-1] < report["touches"][0]
+    off, first, *_, last = report["trips"]
+    assert last["seconds"] < first["seconds"] < off["seconds"] and last["touches"] < first["touches"]
     assert (tmp_path / report["picture"]).exists()
 
 

@@ -212,3 +212,8 @@ def test_the_client_speaks_to_one_robot_or_to_all(processes, tmp_path):
         assert ada.stop().stopped and first.poll().outcome == "stopped"
         assert (bo.status().state, lab.status().open_work) == ("running", [second.id])
         assert lab.stop().stopped and second.poll().outcome == "stopped"
+
+
+def test_the_demo_swaps_six_robots_and_draws_them(cli):
+    report = cli("demo", "robots", "--json").json
+    assert [it["arrived"] for it in report["swaps"]] == [6, 6] and Path(report["picture"]).exists()

@@ -188,4 +188,4 @@ def test_a_missing_or_old_opencv_gets_one_line(cli, keep, tmp_path, monkeypatch,
     (tmp_path / "cv2.py").write_text(module)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     keep(Served(tmp_path / "robot.toml", config("film.avi")))
-    cli("run", "robot.toml").assert_refused(words, ".[vision]")
+    cli("run", "robot.toml").assert_refused(words, "`vision` extra")

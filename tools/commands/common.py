@@ -67,18 +67,20 @@ def show(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(report))
         return
-    report = {key: value for key, value in report.items() if key not in _ONLY_FOR_PROGRAMS}
+    report = {
+        key: value for key, value in report.items() if key not in _ONLY_FOR_PROGRAMS and value is not None
+    }
     if isinstance(robots := report.get("robots"), dict):  # a row for each
         report["robots"] = [
             {"name": name} | {key: it[key] for key in _OF_EACH_ROBOT if key in it}
             for name, it in robots.items()
         ]
-    width = max(map(len, report))
+    width = max(map(len, report), default=0)
     for key, value in report.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             print(key)
             rows = [[*value[0]], *([*map(_text, row.values())] for row in value)]
-            widths = [max(11, *map(len, column)) for column in zip(*rows, strict=True)]
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             for row in rows:
                 print("".join(cell.rjust(2 + wide) for cell, wide in zip(row, widths, strict=True)))
         else:

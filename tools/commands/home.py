@@ -1,7 +1,8 @@
 """`trundle home` and `trundle history`."""
 
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -91,6 +92,13 @@ def history(config: ConfigOrUrl, as_json: Json = False) -> None:
     job, results = link_to(config).history()
     report: dict[str, list[dict[str, object]]] = {"cleans" if job == "sweep" else "trips": []}
     for result in results:
-        shown = {key: value for key, value in result.items() if as_json or key != "time_ratios"}
+        shown = result if as_json else _for_a_terminal(result)
         report.setdefault("cleans" if "swept_m2" in result else "trips", []).append(shown)
     show(report, as_json)
+
+
+def _for_a_terminal(result: dict[str, Any]) -> dict[str, Any]:
+    """In local time, and with the sentence last. The picture and each trip's ratio are left to --json."""
+    ended = f"{datetime.fromisoformat(result['ended']).astimezone():%Y-%m-%d %H:%M}"
+    rest = {key: it for key, it in result.items() if key not in ("time_ratios", "picture", "why")}
+    return rest | {"ended": ended, "why": result["why"]}

@@ -82,6 +82,9 @@ def run(
         raise Unfinished(ending.problem)
 
 
+_AFTER_AN_ORDER = ("state", "fault", "failure", "waiting", "stopped", "warning", "flash_error", "outcome")
+
+
 # Unknown options are let through for the sake of a point such as -1.5,2.
 @app.command(
     epilog="Example: trundle send robot.toml goto 120,80 --wait",
@@ -123,6 +126,8 @@ def send(
                 report = client.status().fields | ending
             except NoAnswer:  # a run that was given work exits when that is done
                 report = ending
+    if not (as_json or order.verb() == "status"):
+        report = {key: it for key, it in report.items() if key in _AFTER_AN_ORDER and it is not False}
     show(report | {"work": work and work.id}, as_json)
 
 

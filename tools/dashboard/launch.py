@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 def reserve(lan: bool, port: int | None) -> Iterator[Onlooker]:
     """Takes the port now. The server starts with the run."""
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
-        raise BadInput("The dashboard needs a web server. In Trundle's checkout: pip install '.[dashboard]'")
+        raise BadInput("The dashboard needs a web server. Install Trundle with its `dashboard` extra.")
     chosen = os.environ.get(TOKEN_VARIABLE)
     if chosen and not re.fullmatch(r"[\w-]{16,128}", chosen, re.ASCII):
         raise BadInput(f"{TOKEN_VARIABLE} must be 16 to 128 letters, digits, - or _. Change it, or unset it.")

@@ -101,7 +101,14 @@ def as_json(about: dict[str, Any], reports: list[Report]) -> str:
 
 
 def as_markdown(about: dict[str, Any], reports: list[Report]) -> str:
-    lines = [MARKDOWN_START, "", *_table(("About", ""), [(key, str(it)) for key, it in about.items()])]
+    lines = [
+        MARKDOWN_START,
+        "",
+        *_table(
+            ("About", ""),
+            [(key, it if isinstance(it, str) else json.dumps(it, default=str)) for key, it in about.items()],
+        ),
+    ]
     return "\n".join([*lines, *(line for report in reports for line in report.as_markdown())])
 
 

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def prepare(keys: MqttSection, config_path: Path) -> Onlooker:
     if not importlib.util.find_spec("paho"):
-        raise BadInput("[mqtt] needs paho-mqtt. In Trundle's checkout: pip install '.[mqtt]'")
+        raise BadInput("[mqtt] needs paho-mqtt. Install Trundle with its `mqtt` extra.")
     from trundle.tools.mqtt.bridge import Bridge
     from trundle.tools.mqtt.broker import Broker
     from trundle.tools.mqtt.discovery import Device

@@ -32,9 +32,16 @@ def demo(picture: Path, seed: int) -> dict[str, Any]:
         "Fifth time there": trips["online"][-1],
     }
     _draw(picture, shown)
-    seconds = [round(it.seconds, 1) if math.isfinite(it.seconds) else None for it in trips["online"]]
-    touches = [it.touches for it in trips["online"]]
-    return {"simulated": "runtime", "seconds": seconds, "touches": touches, "picture": str(picture)}
+    rows = [
+        {"trip": trip, "learning": learning, "seconds": _finite(it.seconds), "touches": it.touches}
+        for learning, use in (("off", "frozen"), ("on", "online"))
+        for trip, it in enumerate(trips[use], 1)
+    ]
+    return {"simulated": "runtime", "trips": rows, "picture": str(picture)}
+
+
+def _finite(seconds: float) -> float | None:
+    return round(seconds, 1) if math.isfinite(seconds) else None
 
 
 def _draw(picture: Path, trips: dict[str, Trip]) -> None:

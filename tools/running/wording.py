@@ -30,7 +30,8 @@ def doing(status: dict[str, Any]) -> str:
     if state in _AT_REST:
         return _AT_REST[state]
     if state == "idle":
-        return "Did not finish" if needs_help(status) else "On its dock" if status["docked"] else "Ready"
+        docked = "On their docks" if status.get("robots") else "On its dock"
+        return "Did not finish" if needs_help(status) else docked if status["docked"] else "Ready"
     if state == "running" and status["waiting"]:
         return "Waiting"
     if activity == "driving" and status.get("lap"):

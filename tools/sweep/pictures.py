@@ -63,10 +63,10 @@ def _draw(cells: NDArray[Any], tracks: list[NDArray[Any]], caption: str) -> Imag
     floor = Image.fromarray(cells.T[::-1].astype(np.uint8)).resize((wide, high), Image.Resampling.NEAREST)
     floor.putpalette(bytes.fromhex("".join(colour[1:] for _, colour in KEY)))
     picture = Image.new("RGB", (SIDE_PX, high + CAPTION_PX), "white")
-    picture.paste(floor)
+    picture.paste(floor, (west := (SIDE_PX - wide) // 2, 0))
     pen = ImageDraw.Draw(picture)
     for track, colour in zip(tracks, itertools.cycle(PATHS)):
-        points = track * (scale, -scale) + (0, high)
+        points = track * (scale, -scale) + (west, high)
         pen.line(points.ravel().tolist(), colour)
         pen.ellipse([*(points[0] - 5), *(points[0] + 5)], START)
     pen.rectangle((0, high, SIDE_PX, high + CAPTION_PX), "white")

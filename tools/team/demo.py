@@ -13,7 +13,7 @@ from trundle.sim.team.arena import ceiling_camera
 from trundle.sim.team.drill import RADIUS_M, TeamDrill, circle, doorway
 from trundle.tools.plots import save_png
 from trundle.tools.store.policies import factory_policy
-from trundle.tools.team.rig import NAMES
+from trundle.tools.team.example import NAMES
 
 ROBOTS, ACROSS_M, DOOR_M = 6, 3.2, 0.8
 

@@ -183,10 +183,10 @@ class Team(Controller):
             self._failures = {}
         for (name, it), output in zip(everyone, outputs, strict=True):
             if output.events and it.failure and it.state not in BUSY:
-                self._failures[name] = it.failure_code, _about(name, it.failure)
+                self._failures[name] = it.failure_code, it.failure
             elif self._joint and it.state in BUSY:  # it has joined again
                 self._failures.pop(name, None)
-        self.failure = " ".join(why for _, why in self._failures.values()) or None
+        self.failure = together({name: why for name, (_, why) in self._failures.items()})
         self.failure_code = next((code for code, _ in self._failures.values()), None)
         self.fault = together({name: it.fault for name, it in everyone if it.fault})
         self.waiting = together({name: it.waiting for name, it in everyone if it.waiting})
