@@ -189,7 +189,7 @@ def learning(seed: Seed = 0, as_json: Json = False) -> None:
 
     report = learning_demo.demo(Path("trundle-learning.png"), seed)
     show(report, as_json)
-    if None in report["seconds"]:
+    if any(it["seconds"] is None for it in report["trips"] if it["learning"] == "on"):
         raise Unfinished(f"Not every target was reached. {report['picture']} shows what happened.")
 
 
