@@ -14,11 +14,7 @@ from trundle.hal.interfaces import RobotReading
 from trundle.tools.labs.taped import CONFIGS
 from trundle.tools.recording import recorder
 from trundle.tools.recording.file import Reader
-from trundle.tools.recording.messages import (
-    Checkpoint,
-    Tick,
-    encode,
-)
+from trundle.tools.recording.messages import Checkpoint, Tick, encode
 from trundle.tools.recording.secrets import Secrets
 
 

@@ -91,6 +91,7 @@ def test_inspect_says_what_happened_and_shows_any_moment(tmp_path, cli, ending):
     found, ticks = cli("inspect", path, "--json").json, 200 if ending is None else 175
     assert (found["job"], found["ticks"], found["fault"]) == ("navigate", ticks, "The cat sat on it.")
     assert found["complete"] == (ending is None) and {"/tick", "/pose"} < {*found["topics"]}
+    assert "/crash" not in found["topics"]
     assert cli("replay", path, "--json").json["ticks"] == ticks
     moment = cli("inspect", path, "--at", 2.99, "--json").json
     assert (moment["number"], moment["state"], moment["inputs"]["now_s"]) == (

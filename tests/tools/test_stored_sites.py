@@ -50,6 +50,12 @@ def test_a_team_keeps_its_lens_and_each_robots_handling(tmp_path):
     assert [round(it.eye.handling.latency_s, 3) for it in sites] == [0.2, 0.184]
 
 
+def test_several_sweepers_keep_their_own_wheels(tmp_path):
+    team = booted(tmp_path, "sweepers-v1", "sweepers")
+    wheels = [stored_wheels(team.named(it).mission.memory.site) for it in ("ada", "bo")]
+    assert [round(it["turn_scale"], 3) for it in wheels] == [0.988, 1.011]
+
+
 def test_a_home_made_by_lidar_keeps_its_walls_rooms_zones_and_unfinished_clean(tmp_path):
     memory = booted(tmp_path, "lidar-home-v1", "lidar").mission.memory
     home, draft = memory.home, memory.draft

@@ -37,6 +37,7 @@ CONFIGS: dict[str, dict[str, Any]] = {
     "sweep": {"job": "sweep", "robot": SIM},
     "lidar": {"job": "sweep", "robot": SIM, "lidar": {"driver": "ld06", "port": "unused"}},
     "team": team_of(2),
+    "sweepers": team_of(2) | {"job": "sweep", "sweep": {"room_m": 3.0}},
 }
 
 

@@ -65,6 +65,7 @@ def describe(path: Path) -> dict[str, Any]:
     """With an index it reads only the first tick, the last, and those that went wrong."""
     reader, story = Reader(path), Story()
     reader.decode, chunks = skim, reader.chunks()
+    used = {channel for it in chunks for channel in it.channels} or reader.topics.keys()
     head = [*itertools.islice(reader, 2)]
     story.note_all(head)
     if chunks and chunks[0].channels:
@@ -83,7 +84,7 @@ def describe(path: Path) -> dict[str, Any]:
         "fault": story.fault,
         "crash": story.crash,
         "complete": reader.complete,
-        "topics": sorted(reader.topics.values()),
+        "topics": sorted(topic for channel, topic in reader.topics.items() if channel in used),
     }
 
 
