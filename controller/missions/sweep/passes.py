@@ -13,7 +13,6 @@ LONGEST_WANDER = 3.0  # the same for each pass of LCRS, which has no other idea 
 class Pass:
     longest: float = LONGEST_PASS
     began_m: float = 0.0  # the odometer then
-    home_by_m: float = 0.0  # and when the way home by the map is given up
 
 
 def is_overdue(this: Pass, coverage: Coverage, driven_m: float) -> bool:

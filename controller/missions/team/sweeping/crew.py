@@ -129,4 +129,4 @@ class SweepingCrew(Crew):
     def _begin_afresh(self, first: Member) -> None:
         self._lead, self._took_part, self._progress, self._seconds = first, {}, 0.0, 0.0
         for member in self.members.values():
-            member.peer.forget_track()
+            member.peer.forget_track(but_newest=member is first)

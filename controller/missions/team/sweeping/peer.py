@@ -42,11 +42,9 @@ class Peer:
 
     @property
     def rows(self) -> int:
-        return (
-            self.clean.chart.localiser.map.track.count
-            if self.clean and self.lens and self.clean is not self._stale
-            else 0
-        )
+        if not (self.clean and self.lens) or self.clean is self._stale:
+            return 0
+        return self.clean.chart.localiser.map.track.count
 
     def track_px(self, first: int, most: int) -> Rows:
         assert self.clean and self.lens
@@ -59,9 +57,9 @@ class Peer:
         arrows[beside] = self.lens.to_picture((track.places + track.arrows)[beside]) - places[beside]
         return track._replace(places=places, arrows=arrows)
 
-    def forget_track(self) -> None:
+    def forget_track(self, *, but_newest: bool) -> None:
         """It was of the team's last clean."""
-        self.earlier_px, self._stale = NO_ROWS, self.clean if self.lens else None
+        self.earlier_px, self._stale = NO_ROWS, None if but_newest else self.clean
 
     def put_by(self) -> None:
         """Its next track will be in another frame."""
