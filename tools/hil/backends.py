@@ -118,9 +118,10 @@ def config_of(backend: Backend) -> Config:
 
 def kinds_of(backend: Backend) -> set[str]:
     """What `trundle_only` may name. An emulator is on a pseudo-terminal, whatever its config says."""
-    keys = config_of(backend).robot
+    config = config_of(backend)
+    keys, cables = config.robot, () if backend.kind == "simulated" else serial_sections(config)
     on_udp = backend.kind == "hardware" and is_udp(getattr(keys, "port", None) or "")
-    return {keys.driver, "udp"} if on_udp else {keys.driver}
+    return {keys.driver, *cables, *["udp"] * on_udp}
 
 
 @contextlib.contextmanager

@@ -21,7 +21,9 @@ from trundle.tools.hil.witnesses import Motion, Moved
 SPEED_M_S, TURN_RAD_S = 0.1, 0.8
 SLACK_S = 0.1  # a few ticks
 QUICKEST_RESTART_S = 0.4
-each_cable = pytest.mark.parametrize("device", ["robot", "camera", "lidar"])
+each_cable = pytest.mark.parametrize(
+    "device", [pytest.param(it, marks=pytest.mark.trundle_only(it)) for it in ("robot", "camera", "lidar")]
+)
 safety = pytest.mark.trundle_safety
 
 

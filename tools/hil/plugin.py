@@ -24,7 +24,7 @@ _BACKENDS = pytest.StashKey[list[Backend]]()
 _MARKERS = (
     "trundle_safety: the test shows that a robot stops, so that a skip is not a pass",
     "trundle_clause(text): the rule that the test checks, which a failure names",
-    'trundle_only(*kinds): only for robots with one of these drivers, or on "udp"',
+    'trundle_only(*kinds): only with one of these drivers, with a port in such a table, or on "udp"',
 )
 
 
