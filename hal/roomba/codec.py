@@ -38,7 +38,6 @@ class Op(IntEnum):
     QUERY = 149
     PAUSE_RESUME = 150
     BUTTONS = 165
-    SCHEDULE = 167
     STOP = 173
 
 

@@ -4,7 +4,6 @@ import contextlib
 import math
 import shutil
 import signal
-import socket
 import stat
 import time
 from pathlib import Path
@@ -18,6 +17,7 @@ from trundle.hal.zenoh_network import Credentials, zenoh_config
 from trundle.tools.config import NetworkSection, certificate_files
 from trundle.tools.config_file import load_config
 from trundle.tools.labs.network import Lab
+from trundle.tools.labs.ports import free_port
 from trundle.tools.network.certificates import certify
 from trundle.tools.network.nodes import connect
 from trundle.tools.store.policies import FACTORY
@@ -77,8 +77,7 @@ def test_only_a_peer_with_this_sites_certificate_is_heard(tmp_path):
     certify(tmp_path / "theirs", ["hall"])
     # The stranger trusts our authority, so it is our check of its certificate that must refuse it.
     (tmp_path / "theirs/site.authority.pem").write_bytes((tmp_path / "ours/site.authority.pem").read_bytes())
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     with contextlib.ExitStack() as stack:
 
         def node(name, folder, listen=False):
@@ -130,8 +129,7 @@ def test_separate_processes_drive_survive_a_frozen_agent_and_take_a_flash(cli, t
 
 
 def test_without_certificates_only_the_same_users_nodes_can_join(tmp_path, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        keys = NetworkSection(name="robot", address=f"127.0.0.1:{free.getsockname()[1]}")
+    keys = NetworkSection(name="robot", address=f"127.0.0.1:{free_port()}")
     with contextlib.ExitStack() as stack:
         robot = stack.enter_context(contextlib.closing(connect(keys, ["robot"], listen=True)))
         own = stack.enter_context(contextlib.closing(connect(keys, [])))

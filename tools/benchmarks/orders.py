@@ -26,7 +26,8 @@ from trundle.tools.client import TOKEN_VARIABLE
 from trundle.tools.client.web import WebLink
 from trundle.tools.config_file import load_config
 from trundle.tools.dashboard.launch import reserve
-from trundle.tools.labs.broker import MOSQUITTO, PASSWORD, USER, Listener, Mosquitto, free_port
+from trundle.tools.labs.broker import MOSQUITTO, PASSWORD, USER, Listener, Mosquitto
+from trundle.tools.labs.ports import free_port
 from trundle.tools.missions import Watcher
 from trundle.tools.mqtt.launch import PASSWORD_VARIABLE, prepare
 from trundle.tools.running import channel

@@ -4,7 +4,6 @@ The tests and the benchmark use it. Run as a module, it is `trundle` on a networ
 """
 
 import contextlib
-import socket
 import subprocess
 import sys
 import threading
@@ -23,6 +22,7 @@ from trundle.sim.emulators.terminal import Terminal
 from trundle.sim.network.bus import Spoilt
 from trundle.tools.drivers import arduino_bridge, pixy2
 from trundle.tools.errors import NoAnswer
+from trundle.tools.labs.ports import free_port
 from trundle.tools.navigate.rig import open_floor
 from trundle.tools.running import channel
 
@@ -42,8 +42,7 @@ class Lab:
         self.board: ArduinoEmulator = arduino_bridge.emulate_robot(board, self.floor)
         self._terminals = {"robot": Terminal(self.board)}
         self._terminals |= {name: Terminal(pixy2.emulate_camera(keys, self.floor.look)) for name in cameras}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.address = f"127.0.0.1:{probe.getsockname()[1]}"
+        self.address = f"127.0.0.1:{free_port()}"
         network = {"address": self.address} | ({"certificates": str(certificates)} if certificates else {})
         for name, terminal in self._terminals.items():
             # A starved test machine must not look like a dead device.
