@@ -1,10 +1,12 @@
 """Real `trundle` processes. Limits are generous: these tests check behaviour, not speed."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 COMMAND = (
     [os.environ["TRUNDLE_UNDER_TEST"]]
@@ -26,6 +28,27 @@ def finish(process):
     """The exit code, the JSON on stdout (or None), and stderr."""
     out, err = process.communicate(timeout=PATIENCE_S)
     return process.returncode, json.loads(out) if out else None, err
+
+
+def children_of(parent, named=b""):
+    """The processes that it started, with that in their command lines."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # it has just ended
+            if f"\nPPid:\t{parent}\n" in (folder / "status").read_text() and named in command_of(folder.name):
+                found.append(int(folder.name))
+    return found
+
+
+def command_of(pid):
+    return Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
+def is_alive(pid):
+    try:
+        return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
 
 
 class Processes:

@@ -1,10 +1,13 @@
 """`connect`, by a config and by a dashboard's address, to a real controller in virtual time."""
 
 import math
+import os
 import runpy
 import sys
 import time
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +16,10 @@ from tests.dashboard.live import NAVIGATE, Live
 from tests.processes import Processes, wait_for
 from tests.tools.served import wait_for_state
 from trundle.tools.api import BadInput, NoAnswer, Refused, StillWorking, WorkFailed, connect
+from trundle.tools.client import history
 from trundle.tools.client.local import LocalLink
 from trundle.tools.orders import order_from_words
+from trundle.tools.store.logbook import Result, logbook_of, note
 
 SCRIPT = Path(__file__).parents[2] / "examples/script/three_points.py"
 NEAR, FAR = (220, 160), (420, 330)
@@ -112,3 +117,15 @@ def test_work_does_not_pass_for_that_of_the_next_run(processes, tmp_path):
     assert again.wait(90).work == work.id
     with pytest.raises(NoAnswer, match="restarted"):
         work.wait(5)
+
+
+def test_a_result_is_found_although_its_file_seems_not_to_have_changed_since_the_last_look(
+    tmp_path, monkeypatch
+):
+    flash, changed_s = tmp_path / "robot.flash", 1e9
+    for outcome, later_s in [("lost", 0.0), ("done", 1.0)]:
+        logbook_of(flash).unlink(missing_ok=True)
+        note(flash, Result("then", "goto", outcome, None, 1.0, 1, []))
+        os.utime(logbook_of(flash), (changed_s, changed_s))
+        monkeypatch.setattr(history, "time", SimpleNamespace(time=partial(sum, (changed_s, later_s))))
+        assert history.read_results(flash, "navigate")[0]["outcome"] == outcome

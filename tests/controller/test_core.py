@@ -6,48 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trundle.controller.behaviours.dock import Docking
-from trundle.controller.command import Command, Limits
+from tests.controller.rig import FULL_AHEAD, Eager, Rig
+from trundle.controller.command import Limits
 from trundle.controller.core.controller import Controller, Inputs
 from trundle.controller.core.gate import DOCK
-from trundle.controller.core.loop import TICK_S, Loop
-from trundle.controller.core.mission import Mission, Progress
+from trundle.controller.core.loop import Loop
 from trundle.controller.core.orders import Start
 from trundle.controller.core.states import State
-from trundle.controller.missions.navigate.orders import ORDERS
-from trundle.controller.missions.orders import Dock
 from trundle.hal.errors import DeviceError
-from trundle.hal.interfaces import STOP, Drive, Frame, RobotReading
+from trundle.hal.interfaces import STOP, RobotReading, Surroundings
 from trundle.sim.clock import VirtualClock
-from trundle.tools.labs.wired import order_of
-
-FULL_AHEAD = Drive(0.4, 0.0, brushes=True)
-
-
-class Eager(Mission):
-    name, orders = "eager", ORDERS
-
-    def __init__(self):
-        self.docking = None
-
-    def accept(self, order):
-        self.docking = Docking() if isinstance(order, Dock) else None
-
-    def step(self, senses):
-        return self.docking.step(senses) if self.docking else Progress(Command(FULL_AHEAD, "it", math.inf))
-
-
-class Rig:
-    def __init__(self):
-        self.controller = Controller(Eager(), Limits(), has_camera=True)
-        self.now_s = 0.0
-
-    def tick(self, *verbs, robot=True, camera=True, errors=(), docked=False, elapsed_s=TICK_S):
-        self.now_s += elapsed_s
-        reading = RobotReading(self.now_s, docked=docked) if robot else None
-        frame = Frame(self.now_s, 640, 480, None) if camera else None
-        orders = [order_of(verb, (1.0, 1.0) if verb == "goto" else None) for verb in verbs]
-        return self.controller.tick(Inputs(self.now_s, orders, reading, frame, errors))
 
 
 @pytest.fixture
@@ -199,3 +167,24 @@ def test_a_device_error_faults_on_the_same_tick():
     robot.error = DeviceError("unplugged")
     assert loop.step()[1].drive == STOP
     assert loop.controller.fault == "unplugged"
+
+
+def test_a_fault_takes_no_work_to_do_afterwards(running):
+    outputs = running.tick("goto", errors=["The cable is loose."])
+    assert "The cable is loose" in outputs.refusals[0] and not running.controller.open_work
+
+
+def test_after_a_reset_it_waits_to_hear_its_devices_again(running):
+    running.tick(errors=["The cable is loose."])
+    running.tick("reset")
+    running.tick(robot=False)
+    assert running.controller.state is State.BOOTING
+
+
+def test_while_a_stall_is_waited_out_not_even_a_retreat_goes_on():
+    rig, bumped = Rig(stall_s=5.0), Surroundings(bumps=(True, True))
+    for _ in range(50):
+        rig.tick("start")
+    drives = [rig.tick(camera=False).drive for _ in range(15)]
+    drives += [rig.tick(camera=False, around=bumped).drive for _ in range(4)]
+    assert drives[-4].speed_m_s < 0 and drives[-1] == STOP and rig.controller.state is State.RUNNING

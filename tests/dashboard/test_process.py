@@ -7,7 +7,6 @@ import os
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -15,17 +14,12 @@ import pytest
 from PIL import Image
 
 from tests.dashboard.live import NAVIGATE, SWEEP, TARGET_PX, Live
-from tests.processes import wait_for
+from tests.processes import children_of, command_of, wait_for
 from tests.tools.served import status
 from trundle.tools.api import RobotError, connect
 from trundle.tools.dashboard import launch
-from trundle.tools.labs.broker import free_port
+from trundle.tools.labs.ports import free_port
 from trundle.tools.sweep.pictures import SWEPT
-
-
-def server_of(live):
-    children = Path(f"/proc/{live.process.pid}/task/{live.process.pid}/children").read_text().split()
-    return next(int(it) for it in children if b"dashboard.server" in Path(f"/proc/{it}/cmdline").read_bytes())
 
 
 def refuses_connections(live):
@@ -56,8 +50,8 @@ def test_the_map_grows_and_a_frozen_or_dead_dashboard_stops_no_tick(processes, t
     assert swept_cells() == 0
     live.order("start")
     wait_for(lambda: swept_cells() > 20, "swept floor")
-    server = server_of(live)
-    assert live.token.encode() not in Path(f"/proc/{server}/cmdline").read_bytes()
+    (server,) = children_of(live.process.pid, b"dashboard.server")
+    assert live.token.encode() not in command_of(server)
     for number in (signal.SIGSTOP, signal.SIGKILL):  # the first fills the pipe within a second
         os.kill(server, number)
         ticks = status(path)["ticks"]

@@ -24,12 +24,12 @@ AHEAD = Drive(0.2, 0.0, brushes=True)
 class Rig:
     """One driver, one board, and a chassis whose sensors the test sets."""
 
-    def __init__(self, build=None, counts_per_m=9400):
+    def __init__(self, build=None, counts_per_m=9400, stall_s=0.0):
         self.body, self.around, self.held = Body(), Surroundings(), False
         self.clock = VirtualClock()
         self.board = LinkBoardEmulator(build or RobotSpec(), self)
         self.port = WirePort("board", self.board, self.clock)
-        self.robot = LinkRobot(self.port, 0.2, counts_per_m, 0.25)
+        self.robot = LinkRobot(self.port, 0.2, counts_per_m, 0.25, stall_s)
         self.run(STOP, 0.6)
 
     def move(self, speed_m_s, turn_rad_s, elapsed_s):
@@ -159,6 +159,12 @@ def test_a_short_bump_is_reported_though_its_frames_were_lost():
     first, *rest = rig.run(STOP, 0.1)
     assert first.around == Surroundings((False, True), (0.05, math.inf, 0.25))
     assert rest[0].around.bumps == (False, False)
+
+
+def test_answers_that_a_stall_has_held_up_are_no_readings():
+    rig = Rig(stall_s=5.0)
+    rig.port.wire.disturb(late_s=0.5, towards="host")
+    assert len(rig.run(STOP, 1.0)) <= 1  # which was on its way
 
 
 def test_a_long_silence_loses_no_distance():

@@ -111,8 +111,9 @@ for wrap in (2**30, 2**32, 2**62):
     for life_ms, lived_ms in ((250, 250), (9999, 500)):
         hardware, stamp_ms = Hardware(), wrap - 100
         board = MotorBoard(hardware, 600, 0.15)
-        board.exchange(codec.encode(b"hello", 1, 0), stamp_ms)
         drive = codec.encode(b"drive", 1, stamp_ms & codec.CLOCK, life_ms, 100, 100, 0)
+        assert board.exchange(drive, stamp_ms) == codec.encode(b"reset")
+        board.exchange(codec.encode(b"hello", 1, 0), stamp_ms)
         on = []
         for ms in range(20, 700):
             board.exchange(drive if ms == 20 else b"", (stamp_ms + ms) % wrap)

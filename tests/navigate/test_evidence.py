@@ -30,6 +30,7 @@ def freeze(room):
 @pytest.mark.parametrize("restarts", [False, True])
 def test_on_a_frozen_picture_it_stays_out_of_a_keep_out_and_moves_no_more_until_that_is_live(restarts):
     room = towards_the_stairs()
+    room.until(lambda: room.at[0] > 255)  # so near that it cannot wait to be sure
     freeze(room)
     stood = room.at
     assert stood[0] < 290

@@ -10,6 +10,7 @@ from trundle.controller.core.orders import ShutDown, Stop
 from trundle.controller.core.states import State
 from trundle.controller.locate.locator import CLIFF
 from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.sweep.homing import HandOver
 from trundle.controller.missions.sweep.orders import NameRoom, NoGo
 from trundle.controller.world.floor_grid import WARY, ground_at
 from trundle.controller.world.home import HOME_KEY, STUCK_KEY, stored_home
@@ -96,6 +97,7 @@ def test_after_the_dock_has_moved_it_finds_itself_or_with_zones_says_that_it_is_
     flat.finish()
     if zones:
         assert flat.controller.failure_code == "lost" and flat.site[HOME_KEY] == site[HOME_KEY]
+        assert "cannot keep out of the no-go zones" in flat.controller.failure
     else:
         assert flat.ended_well and flat.coverage() > 0.9
         assert math.dist(stored_home(flat.site).dock[:2], (3.66, 0.5)) < 0.3
@@ -110,6 +112,18 @@ def test_zones_that_an_order_gave_are_kept_and_obeyed():
     flat.start("room2")
     assert "Stop it first" in flat.loop.step([NoGo("the test", ())])[1].refusals[0]
     assert max(0.17 - _from_zone_m(flat.at_m) for _ in flat.ticks()) < 0.05 and flat.ended_well
+
+
+def test_a_robot_that_seeks_its_dock_by_itself_is_taken_back_at_a_zone_or_far_off():
+    flat = Flat(planned(), zones=[ZONE])
+    flat.start()
+    sweeper = flat.finish(2).job.sweeper
+    pose, hand_over = sweeper.locator.pose, HandOver(sweeper)
+    for x_m, taken_back in [(1.5, False), (2.45, True)]:
+        pose.x_m, pose.y_m, pose.heading_rad, sweeper.reflex.feel.near_dock = x_m, 0.1, 0.0, False
+        assert hand_over.has_failed(0.02) == taken_back
+    pose.x_m, sweeper.locator.raw.y_m = 1.5, 2.5
+    assert hand_over.has_failed(0.02)
 
 
 def test_a_carried_robot_finds_itself_again():

@@ -1,6 +1,7 @@
 """A run and its flash image: saves, flashing under a running controller, and trials."""
 
 import dataclasses
+import os
 
 import pytest
 
@@ -16,7 +17,7 @@ from trundle.hal.flash_file import FileFlash
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import create_image, open_image
 from trundle.tools.store.policies import factory_policy, read_policy, write_policy
-from trundle.tools.store.simulated import MARK
+from trundle.tools.store.simulated import MARK, site_for_run
 
 NOTHING = Progress(NO_COMMAND)
 TARGET = "420,240"
@@ -253,3 +254,16 @@ def test_a_simulated_run_leaves_a_real_robots_image_alone(simulated, cli, tmp_pa
     outcome = cli("run", simulated, "--for", 0.5)
     assert outcome.code == 0 and "robot.simulated.flash" in outcome.err
     assert (tmp_path / "robot.flash").read_bytes() == before
+
+
+def test_a_save_is_on_the_card_before_it_is_called_saved(kept, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda it: synced.append(os.fstat(it).st_ino))
+    kept.site["new"] = 1
+    assert kept.flash.save_site(kept, 0.0).result() is None and synced == [kept.path.stat().st_ino]
+
+
+def test_a_real_robot_takes_nothing_from_a_simulated_ones_site():
+    site = {"camera": {"commissioned": True}}
+    assert site_for_run(site_for_run(site, simulated=True), simulated=False) == {}
+    assert site_for_run(site, simulated=False) == site

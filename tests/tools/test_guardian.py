@@ -15,7 +15,7 @@ import serial
 from serial import rfc2217
 
 from tests.bench import NAVIGATE
-from tests.processes import PATIENCE_S, finish, wait_for
+from tests.processes import PATIENCE_S, children_of, finish, wait_for
 from tests.tools.served import reset_until_idle, status, wait_for_state
 from trundle.hal.errors import DeviceError
 from trundle.hal.guardian import FREEZE_S
@@ -38,13 +38,7 @@ LAST_WORDS = {"arduino-bridge": b"\rm 0 0\r", "link": encode(b"stop"), "roomba":
 
 
 def guardians_of(parent):
-    found = []
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):  # it has just ended
-            ours = f"\nPPid:\t{parent}\n" in (folder / "status").read_text()
-            if ours and b"motor-guardian" in (folder / "cmdline").read_bytes():
-                found.append(int(folder.name))
-    return found
+    return children_of(parent, b"motor-guardian")
 
 
 def is_free(path):

@@ -1,5 +1,6 @@
 import math
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,11 @@ from tests.bench import Bench
 from tests.processes import wait_for
 from tests.tools.served import report
 from trundle.controller.core.states import State
+from trundle.hal.errors import DeviceError
+from trundle.hal.guardian import FREEZE_S
+from trundle.hal.interfaces import Drive
 from trundle.tools.config_file import load_config
+from trundle.tools.running.devices import open_devices
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own-robot"
 SWEEP = 'job = "sweep"\nflash = "a.flash"\n[robot]\ndriver = "mine.py"\nwheel_base_m = 0.2\nstale_s = 2\n'
@@ -150,3 +155,28 @@ def test_a_driver_that_cannot_stop_at_the_end_is_a_fault_in_one_line(cli, write,
     code = PORTLESS.replace("import RobotReading", "import DeviceError, RobotReading")
     outcome = cli("run", write(code.replace("pass", f"raise {error}")), "--for", 0)
     assert outcome.code == 1 and words in outcome.err.splitlines()[-1]
+
+
+@pytest.fixture
+def guarded(write):
+    """A robot that has a stop function and has just been told to drive, and its last speed."""
+    path = write(PORTLESS + "def stop_robot(keys):\n    pass\n")
+    with open_devices(load_config(path), None) as (robot, _):
+        robot.poll(0.0)
+        robot.drive(Drive(0.2), 0.0)
+        yield robot, lambda: float(path.with_name("speeds").read_text().split()[-1])
+
+
+def test_a_command_from_before_a_freeze_does_not_reach_the_driver(guarded):
+    robot, speed_m_s = guarded
+    time.sleep(FREEZE_S + 0.01)
+    robot.drive(Drive(0.2), 0.0)
+    assert speed_m_s() == 0
+
+
+def test_losing_its_guardian_stops_it(guarded):
+    robot, speed_m_s = guarded
+    robot._guardian._guardian._process.kill()
+    with pytest.raises(DeviceError, match="guardian"):
+        wait_for(lambda: not robot.poll(0.0), "the error")
+    assert speed_m_s() == 0

@@ -50,7 +50,9 @@ def test_it_drives_emulated_devices_to_a_point_and_the_next_run_starts_from_what
     assert abs(truth["speed_m_s"]) < 0.01
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda it: it.name)
+@pytest.mark.parametrize(
+    "ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT], ids=lambda it: it.name
+)
 def test_a_signal_stops_the_wheels_and_the_work_is_not_done(serve, processes, ending):
     board = serve().robot
     running = processes.start("run", "robot.toml", "--goto", FAR, "--json")

@@ -1,5 +1,6 @@
 """What real processes say, and what they do when their surroundings fail them."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -86,7 +87,9 @@ def test_another_user_neither_gives_orders_nor_answers_them(simulated, processes
     queue = channel.OrderQueue()
     with channel.listen(simulated, queue), socket.socket(socket.AF_UNIX) as connection:
         connection.connect(channel.socket_name(simulated))
-        assert connection.recv(1) == b""
+        with contextlib.suppress(ConnectionError):
+            connection.sendall(b"{}\n")  # which our own user would be told is no order
+            assert connection.recv(1) == b""
         cli("send", simulated, "status").assert_refused("No controller of yours", code=1)
     assert not queue
 

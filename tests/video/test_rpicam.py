@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.bench import NAVIGATE
-from tests.processes import wait_for
+from tests.processes import is_alive, wait_for
 from tests.video.films import assert_at, at, webcam
 from tests.video.test_stream import error_of, sighting_of
 from trundle.hal.video.driver import VideoCamera
@@ -45,13 +45,6 @@ def pi(tmp_path, monkeypatch):
     return folder
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
 def test_it_films_the_whole_view_once_it_is_free_and_lets_go_of_the_camera(pi, keep):
     renderer = webcam()
     (pi / "frame.jpg").write_bytes(renderer.jpeg(at(renderer, 200, 150)))
@@ -65,7 +58,7 @@ def test_it_films_the_whole_view_once_it_is_free_and_lets_go_of_the_camera(pi, k
     (pi / "stalled").touch()  # so that no failed write tells it that its reader has gone
     time.sleep(0.1)
     camera.close()
-    wait_for(lambda: not is_running(options["pid"]), "rpicam-vid to end")
+    wait_for(lambda: not is_alive(options["pid"]), "rpicam-vid to end")
 
 
 def test_ports_and_init_know_them(pi, cli):

@@ -5,7 +5,6 @@ import math
 import signal
 import time
 import tomllib
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -13,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 
-from tests.processes import PATIENCE_S, finish, wait_for
+from tests.processes import PATIENCE_S, children_of, command_of, finish, is_alive, wait_for
 from tests.tools.served import Served, patient, status, wait_for_state
 from tests.video.films import Live, Stub, config, webcam
 from trundle.hal.addresses import public_name
@@ -23,24 +22,6 @@ from trundle.tools.config_file import parse_config
 SECRET = "Zq7dummy"  # in every spelling of the password below
 PATIENT = "stale_s = 2"  # for a busy machine
 DENIED = b'%b 401 Unauthorized\r\nCSeq: 1\r\nWWW-Authenticate: Basic realm="camera"\r\n\r\n'
-
-
-def family(pid):
-    """The processes that it started."""
-    stats = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            stats.append((int(path.parent.name), int(path.read_text().rpartition(")")[2].split()[1])))
-        except OSError:
-            continue
-    return [child for child, parent in stats if parent == pid]
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.fixture
@@ -84,7 +65,7 @@ def test_when_the_stream_freezes_the_wheels_stop_and_ctrl_c_still_works(filmed, 
     live.paused = True
     wait_for(lambda: board.pwm == (0, 0), "the stop")
     assert "camera" in wait_for_state(tmp_path / "robot.toml", "fault")["fault"] and board.pwm == (0, 0)
-    started = family(running.pid)
+    started = children_of(running.pid)
     running.send_signal(signal.SIGINT)
     running.wait(PATIENCE_S)
     assert started
@@ -96,8 +77,8 @@ def test_the_worker_shows_no_password_and_dies_with_a_killed_controller(filmed, 
     filmed(PATIENT, user=f"me:{SECRET}@")
     running = processes.start("run", "robot.toml")
     wait_for_state(tmp_path / "robot.toml", "idle")
-    started = family(running.pid)
-    public = b"".join(Path(f"/proc/{pid}/cmdline").read_bytes() for pid in started)
+    started = children_of(running.pid)
+    public = b"".join(map(command_of, started))
     assert b"video.worker" in public and SECRET.encode() not in public
     running.kill()
     wait_for(lambda: not any(map(is_alive, started)), "its processes to end")

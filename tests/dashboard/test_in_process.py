@@ -1,4 +1,4 @@
-"""Many browsers at once, against the API in this process."""
+"""The API in this process, without a controller."""
 
 import asyncio
 import threading
@@ -13,6 +13,29 @@ from trundle.tools.dashboard.latest import Latest
 from trundle.tools.dashboard.messages import News, Setup
 
 
+def browser():
+    latest = Latest(Setup(Path("robot.toml"), Path("robot.flash"), "sweep", "token", lan=False))
+    latest.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))
+    transport, headers = httpx.ASGITransport(api.make_app(latest, None)), {"Authorization": "Bearer token"}
+    return httpx.AsyncClient(transport=transport, headers=headers, base_url="http://localhost")
+
+
+def test_of_orders_from_an_old_view_only_a_stop_is_passed_on(monkeypatch):
+    verbs, seen_s = [], time.monotonic() - api.OLDEST_VIEW_S
+    monkeypatch.setattr(
+        api.LocalLink, "send", lambda _, order, at_s: verbs.append(order.verb()) or Answer(None, {})
+    )
+
+    async def visit():
+        async with browser() as http:
+            return [
+                await http.post("/api/orders", json={"verb": it, "seen_s": seen_s})
+                for it in ("start", "stop")
+            ]
+
+    assert ([it.status_code for it in asyncio.run(visit())], verbs) == ([409, 200], ["stop"])
+
+
 def test_viewers_share_one_drawing_of_the_map_and_a_stop_does_not_wait_for_it(monkeypatch):
     drawing, stopped, drawn = threading.Event(), threading.Event(), []
 
@@ -24,17 +47,9 @@ def test_viewers_share_one_drawing_of_the_map_and_a_stop_does_not_wait_for_it(mo
     monkeypatch.setattr(api, "describe_floor", draw_until_stopped)
     monkeypatch.setattr(api.LocalLink, "send", lambda *given: stopped.set() or Answer(None, {}))
     monkeypatch.setattr("trundle.tools.dashboard.shared.FRESH_S", 60)
-    latest = Latest(Setup(Path("robot.toml"), Path("robot.flash"), "sweep", "token", lan=False))
-    latest.take(News(time.monotonic() + 60, {}, {}, {"floor": {"png": "map"}}))
 
     async def visit():
-        transport, headers = (
-            httpx.ASGITransport(api.make_app(latest, None)),
-            {"Authorization": "Bearer token"},
-        )
-        async with httpx.AsyncClient(
-            transport=transport, headers=headers, base_url="http://localhost"
-        ) as http:
+        async with browser() as http:
             viewers = asyncio.gather(*(http.get("/api/floor") for _ in range(60)))
             await asyncio.to_thread(drawing.wait)
             assert (await http.post("/api/orders", json={"verb": "stop"})).status_code == 200
