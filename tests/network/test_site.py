@@ -209,7 +209,8 @@ def test_an_agents_mail_does_not_grow_with_the_site():
     assert mail(16) <= 1.5 * mail(2)
 
 
-def test_the_demo_arrives_and_draws(cli, tmp_path):
+def test_the_demo_arrives_and_draws(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("trundle.tools.network.demo.CAMERAS", 2)  # the docs' test runs it at its full size
     report = cli("demo", "network", "--json").json
     assert (report["success"], report["collisions"]) == (1, 0)
     assert (tmp_path / report["picture"]).read_bytes().startswith(b"\x89PNG")
