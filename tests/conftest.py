@@ -9,7 +9,8 @@ import pytest
 from hypothesis import settings
 from numba.core.dispatcher import Dispatcher
 
-from tests.processes import Processes
+from tests.processes import PATIENT_FREEZE_S, Processes
+from trundle.hal.guardian import FREEZE_S
 from trundle.tools.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -41,6 +42,26 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+def _set_freeze_limit(patch, limit_s):
+    patch.setattr("trundle.tools.running.run.FREEZE_S", limit_s)
+    patch.setattr("trundle.hal.guardian.FREEZE_S", limit_s)
+    patch.setenv("TESTS_FREEZE_S", str(limit_s))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _patient_with_freezes():
+    """A busy machine can starve any run for the 0.3 s that are rightly a fault."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("patience")), prepend=os.pathsep)
+        _set_freeze_limit(patch, PATIENT_FREEZE_S)
+        yield
+
+
+@pytest.fixture
+def true_freeze_limit(monkeypatch):
+    _set_freeze_limit(monkeypatch, FREEZE_S)
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ COMMAND = (
     else [sys.executable, "-m", "trundle.tools"]
 )
 PATIENCE_S = 90
+PATIENT_FREEZE_S = 2.0
 
 
 def wait_for(condition, what, patience_s=PATIENCE_S):
@@ -28,6 +30,16 @@ def finish(process):
     """The exit code, the JSON on stdout (or None), and stderr."""
     out, err = process.communicate(timeout=PATIENCE_S)
     return process.returncode, json.loads(out) if out else None, err
+
+
+@contextlib.contextmanager
+def frozen(process):
+    """For long enough to be a fault."""
+    process.send_signal(signal.SIGSTOP)
+    thaws_s = time.monotonic() + PATIENT_FREEZE_S + 0.3
+    yield
+    time.sleep(max(0.0, thaws_s - time.monotonic()))
+    process.send_signal(signal.SIGCONT)
 
 
 def children_of(parent, named=b""):

@@ -2,13 +2,12 @@
 
 import math
 import shutil
-import signal
 from urllib.parse import urlsplit
 
 import pytest
 
 from tests.dashboard.live import KITCHEN, NAVIGATE, TARGET_PX, Live, two_room_home
-from tests.processes import finish, wait_for
+from tests.processes import finish, frozen, wait_for
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -203,9 +202,8 @@ def test_a_home_through_a_cut_a_freeze_and_a_restart(visit, processes, tmp_path)
     page.context.set_offline(False)
     expect(visit.trouble).to_be_empty()
     page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
-    live.process.send_signal(signal.SIGSTOP)
-    expect(page).to_have_title("⚠ No contact · robot")
-    live.process.send_signal(signal.SIGCONT)
+    with frozen(live.process):
+        expect(page).to_have_title("⚠ No contact · robot")
     expect(page).to_have_title("⚠ Stopped by a fault · robot")
     page.evaluate("delete document.hidden")
     expect(visit.trouble).to_contain_text("press Reset")

@@ -58,7 +58,8 @@ def test_every_driver_and_job_has_a_backend():
         assert {it[section]["driver"] for it in configs if section in it} == {*drivers_for(section), SIM}
 
 
-def test_it_leaves_other_projects_alone(run_pytest, tmp_path):
+def test_it_leaves_other_projects_alone(run_pytest, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.environ["PYTHONPATH"].partition(os.pathsep)[2])  # less tests/patience
     (tmp_path / "test_theirs.py").write_text(
         "import sys, pytest\n"
         "@pytest.fixture\n"
@@ -127,7 +128,7 @@ def test_a_failure_names_its_clause():
         ("video", contract.test_it_drives_ahead_and_back),
     ],
 )
-def test_what_needs_real_time(label, test):
+def test_what_needs_real_time(label, test, true_freeze_limit):
     backend = next(it for it in [*BUILT_IN, VIDEO] if it.label == label)
     patient = {name: it | {"stale_s": 2.0} for name, it in backend.config.items() if isinstance(it, dict)}
     with connect(backend._replace(config=backend.config | patient), real_time=True) as devices:

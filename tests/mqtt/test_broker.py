@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from tests.dashboard.live import SWEEP, two_room_home
-from tests.processes import finish, wait_for
+from tests.processes import finish, frozen, wait_for
 from tests.tools.served import status, wait_for_state
 from trundle.tools.config import MqttSection
 from trundle.tools.labs.broker import PASSWORD, Listener, Mosquitto
@@ -106,9 +106,8 @@ def test_stored_or_late_commands_start_nothing_and_a_restart_disturbs_nothing(
     home.until("state", "cleaning")
     assert (status(path)["open_work"], status(path)["events"]) == ([1], [])
 
-    running.send_signal(signal.SIGSTOP)
-    time.sleep(1.5)
-    running.send_signal(signal.SIGCONT)
+    with frozen(running):
+        home.heard.pop("trundle/dusty/state")
     home.until("state", "error")
     assert "Then press Reset" in home.get("state")["error"]
     running.terminate()

@@ -3,16 +3,14 @@
 import contextlib
 import math
 import shutil
-import signal
 import stat
 import time
 from pathlib import Path
 
 import pytest
 
-from tests.processes import wait_for
+from tests.processes import frozen, wait_for
 from trundle.hal.errors import BadInput
-from trundle.hal.guardian import FREEZE_S
 from trundle.hal.zenoh_network import Credentials, zenoh_config
 from trundle.tools.config import NetworkSection, certificate_files
 from trundle.tools.config_file import load_config
@@ -117,10 +115,8 @@ def test_separate_processes_drive_survive_a_frozen_agent_and_take_a_flash(cli, t
 
         cli("send", "robot.toml", "goto", "hall:290,180")
         lab.until(lambda: lab.floor.truth()["speed_m_s"] > 0.3)
-        lab.processes["hall"].send_signal(signal.SIGSTOP)
-        lab.until(lambda: lab.board.pwm == (0, 0))
-        time.sleep(2 * FREEZE_S)
-        lab.processes["hall"].send_signal(signal.SIGCONT)
+        with frozen(lab.processes["hall"]):
+            lab.until(lambda: lab.board.pwm == (0, 0))
         lab.until(lambda: lab.status("hall").get("state") == "fault")
         assert lab.board.pwm == (0, 0)
         lab.processes["hall"].terminate()

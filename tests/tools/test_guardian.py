@@ -19,7 +19,7 @@ from tests.processes import PATIENCE_S, children_of, finish, wait_for
 from tests.tools.served import reset_until_idle, status, wait_for_state
 from trundle.hal.errors import DeviceError
 from trundle.hal.guardian import FREEZE_S
-from trundle.hal.guardian_process import REPEATS
+from trundle.hal.guardian_process import REPEAT_EVERY_S, REPEATS
 from trundle.hal.link.codec import encode
 from trundle.hal.port import SerialPort
 from trundle.hal.roomba import driver as roomba_driver
@@ -95,7 +95,7 @@ class FarEnd:
 
 
 @pytest.fixture
-def far():
+def far(true_freeze_limit):
     with contextlib.closing(FarEnd()) as end:
         yield end
 
@@ -159,7 +159,7 @@ def test_a_port_that_cannot_be_shared_is_refused():
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pyserial's
 @pytest.mark.parametrize("scheme", ["socket", "rfc2217"])
-def test_it_guards_a_port_on_the_network(scheme):
+def test_it_guards_a_port_on_the_network(scheme, true_freeze_limit):
     heard = bytearray()
 
     def bridge(server):
@@ -267,7 +267,7 @@ def test_a_robot_that_comes_back_stays_still_and_has_a_new_guardian(serve, proce
     wait_for(lambda: not served.powered, "the stop")
 
 
-def test_a_freeze_while_idle_is_no_fault(serve, processes):
+def test_a_freeze_while_idle_is_no_fault(serve, processes, true_freeze_limit):
     served = serve()
     running = processes.start("run", "robot.toml", "--json")
     wait_for_state(served.path, "idle")
@@ -277,3 +277,7 @@ def test_a_freeze_while_idle_is_no_fault(serve, processes):
     wait_for_state(served.path, "idle")
     running.terminate()
     assert finish(running)[0] == 0
+
+
+def test_the_limit_of_a_freeze_leaves_time_for_every_stop_within_the_promised_half_second():
+    assert FREEZE_S + REPEATS * REPEAT_EVERY_S < 0.5

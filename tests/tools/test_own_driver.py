@@ -158,7 +158,7 @@ def test_a_driver_that_cannot_stop_at_the_end_is_a_fault_in_one_line(cli, write,
 
 
 @pytest.fixture
-def guarded(write):
+def guarded(write, true_freeze_limit):
     """A robot that has a stop function and has just been told to drive, and its last speed."""
     path = write(PORTLESS + "def stop_robot(keys):\n    pass\n")
     with open_devices(load_config(path), None) as (robot, _):
