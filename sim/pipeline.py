@@ -77,6 +77,7 @@ class Pipeline(Compiler):  # type: ignore[misc]
             state.library = kind(state.targetctx.codegen(), function.__qualname__)
             state.library.enable_object_caching()
         with _without_collector():
+            gc.collect(0)  # what the last function left, which is quicker than asking for more memory
             return super().compile_extra(function)
 
 

@@ -1,6 +1,8 @@
 """The `trundle` command: puts the commands together, and turns errors into one line and an exit code."""
 
+import atexit
 import copy
+import gc
 import importlib
 import os
 import pkgutil
@@ -74,6 +76,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a thread pool would only cost time and memory
     arguments = sys.argv[1:] if arguments is None else arguments
     _open_closed_streams()
+    atexit.register(gc.freeze)  # Python's last search for garbage is of no use, and slow after compiling
     try:
         try:
             command = typer.main.get_command(_only(arguments[0]) if arguments else app)

@@ -50,7 +50,7 @@ class Learner(NamedTuple):
     visits: NDArray[np.uint32]
     mirror_states: NDArray[np.int64]
     mirror_choices: NDArray[np.int64]
-    trace_cells: NDArray[np.int64]  # rows of (state, choice)
+    trace_cells: NDArray[np.uint32]  # rows of (state, choice); unsigned, an index needs no check for its sign
     trace_weights: NDArray[np.float64]  # rows of (eligibility, step size)
     rule: Rule
     memory: Memory
@@ -64,23 +64,19 @@ def new_learner(
     mirror_choices: NDArray[np.int64],
 ) -> Learner:
     """A learner that changes `q` and `visits` in place."""
-    cells = np.zeros((MAX_TRACES, 2), np.int64)
+    cells = np.zeros((MAX_TRACES, 2), np.uint32)
     weights = np.zeros((MAX_TRACES, 2), np.float64)
     return Learner(q, visits, mirror_states, mirror_choices, cells, weights, rule, Memory())
 
 
 def best_choice(q: NDArray[np.float32], state: int, allowed: NDArray[np.bool_], rng: Generator) -> int:
     """The allowed choice of highest value. Ties are drawn by lot."""
-    best, best_value, ties = 0, -np.inf, 0
+    best, best_value, ties, values = 0, -np.inf, 0, q[state]
     for choice in range(len(allowed)):
-        if allowed[choice]:
-            value = np.float64(q[state, choice])
-            if value > best_value:
-                best, best_value, ties = choice, value, 1
-            elif value == best_value:
-                ties += 1
-                if rng.random() * ties < 1.0:
-                    best = choice
+        if allowed[choice] and values[choice] >= best_value:
+            ties = ties + 1 if values[choice] == best_value else 1
+            if ties == 1 or rng.random() * ties < 1.0:
+                best, best_value = choice, values[choice]
     return best
 
 
