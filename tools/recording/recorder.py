@@ -57,6 +57,8 @@ class Recorder:
         seed: int,
         fault_path: Path,
         tape: Tape | None = None,
+        *,
+        virtual_time: bool = False,
     ) -> None:
         """`controller` was just made from the next four. Nothing is written before `begin` or a fault."""
         if tape:
@@ -70,6 +72,7 @@ class Recorder:
         self._names: list[str] = [it["name"] for it in team] if isinstance(team, list) else [""]
         start = Start(self._secrets.config, site, f"{seed:x}", encode_policy(policy))
         self._stretches: deque[list[Entry]] = deque([[start]], maxlen=2)
+        self._virtual_time = virtual_time  # where a pause does no harm, so nothing is put by
         self._loose: list[Entry] = []  # the end of the last stretch
         self._unwritten: list[Entry] = [start] if tape else []
         self._worker = ThreadPoolExecutor(1, "recorder")
@@ -143,7 +146,7 @@ class Recorder:
 
     def _tidy(self) -> None:
         if self._loose:
-            self._stretches[-1] += _put_by(self._loose)
+            self._stretches[-1] += self._loose if self._virtual_time else _put_by(self._loose)
             self._loose = []
 
     def _add_tick(self, inputs: Inputs, *outcome: Any, **trouble: Any) -> None:

@@ -86,7 +86,9 @@ def run(
         site = site_for_run(flash.site, simulated=simulated)
         controller = make_controller(config, flash.policy, site, seed)
         recorded = {key: value for key, value in data.items() if key != "mqtt"}  # no replay needs a login
-        recorder = Recorder(controller, recorded, site, flash.policy, seed, fault_path, tape)
+        recorder = Recorder(
+            controller, recorded, site, flash.policy, seed, fault_path, tape, virtual_time=virtual_time
+        )
         watchers = [
             recorder.after_tick,
             journal.after_tick,
