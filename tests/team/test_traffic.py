@@ -12,7 +12,9 @@ from trundle.controller.core.orders import Cancel, Pause, Reset, Start, Stop
 from trundle.controller.core.states import State
 from trundle.controller.missions.navigate.orders import Absent, Confirm, KeepOut, Patrol, SetPlace
 from trundle.controller.missions.orders import Goto
+from trundle.controller.world.traffic.planner import Planner
 from trundle.controller.world.traffic.schedule import Schedule
+from trundle.controller.world.traffic.traveller import Traveller
 from trundle.hal.interfaces import Drive
 from trundle.sim.motors import Motors
 from trundle.sim.team.arena import ceiling_camera
@@ -72,6 +74,15 @@ def test_six_swap_sides_within_18_s():
 
 def test_two_swap_spots_through_a_doorway_in_which_a_third_is_to_park(walled):
     assert_whole(copy.deepcopy(walled).round({"c": 0j, "a": HOMES["b"], "b": HOMES["a"]}), 3)
+
+
+def test_none_parks_on_the_route_of_one_that_has_yet_to_pass():
+    early, late = Traveller("early", 0.15), Traveller("late", 0.15)
+    late.goal_px, late.is_bound = 0j, True
+    late.schedule, planner = Schedule(0.0, 1.0, np.linspace(-1, 1, 11) + 0j), Planner([early, late], [])
+    assert not planner.may_park(early, 0.3j) and planner.may_park(early, 0.5j)
+    late.schedule.done_m = 1.5
+    assert planner.may_park(early, 0.3j)
 
 
 def test_a_way_that_is_blocked_is_named_and_taken_once_it_clears(walled):

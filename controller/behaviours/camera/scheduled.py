@@ -93,7 +93,7 @@ class ScheduledJourney(Journey):
                 who.due_s = min(who.due_s, now_s) if who.is_bound or left_m > LAST_M else who.due_s
         if arriving:
             aim_m, left_m = target_m, away_m
-            if away_m < LAST_M and traffic.planner.unsettled:
+            if away_m < LAST_M and not traffic.planner.may_park(who, target_m):
                 return False
         elif left_m < LAST_M / 2 or (schedule is None and away_m < AIM_M):
             return False

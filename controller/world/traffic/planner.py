@@ -22,6 +22,7 @@ TIGHT_M = CLEARANCE_M + 0.03  # a target with less than this is taken
 MAKE_WAY_S, MOST_MAKE_WAY_S = 3.0, 12.0  # for a robot without a schedule to get out of the way
 FORESEE_S = 3.0  # of an obstacle that moves
 RETRY_S = 1.5
+ARRIVING_M = 0.25  # two that are this near their targets do not wait for each other
 CELLS_PER_S = 4_000_000  # that are searched, about
 TESTING_M = 0.1  # for the strides of commissioning
 _AUDIT_S = np.arange(0.5, 30.0, 0.3)
@@ -47,10 +48,16 @@ class Planner:
         self._newest_last = list(travellers)  # by the age of their schedules
         self._audits = 0
 
-    @property
-    def unsettled(self) -> bool:
-        """Someone's way is not known yet, so nobody should park for good."""
-        return any(it.is_testing or (it.goal_px is not None and not it.schedule) for it in self.travellers)
+    def may_park(self, who: Traveller, goal_m: complex) -> bool:
+        """A parked robot never moves. So not while someone's way is unknown, or is late in passing there."""
+        for it in self.travellers:
+            if it.is_testing or (it.goal_px is not None and not it.schedule):
+                return False
+            route = it.schedule if it.is_bound and it is not who else None
+            ahead_m = route.ahead_m() if route and route.length_m - route.done_m > ARRIVING_M else []
+            if any(abs(point_m - goal_m) < self.apart_m(who, it) + TIGHT_M for point_m in ahead_m):
+                return False
+        return True
 
     def apart_m(self, one: Occupant, other: Occupant) -> float:
         """Between their middles, for the bodies not to touch."""
