@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -64,7 +65,7 @@ class Hall(Bodies):
         simulator = Simulator(
             noise_rng, room=world, camera=camera._replace(fov=overhead.camera.fov), camera_at_m=overhead.at_m
         )
-        simulator.motors, simulator.hidden = None, lambda: overhead.hides(world.body)
+        simulator.motors, simulator.hidden = None, partial(overhead.hides, world.body)
         simulator.has_encoders, simulator.before_moving = world.spec.has_encoders, _Company(world, self).stamp
         return simulator
 

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from numpy.random import Generator
 
@@ -45,7 +45,8 @@ RAN_LOW = Failure(
 
 
 class Sweep(Mission):
-    name, orders, by_touch, has_rooms = JOB, ORDERS, True, True
+    name, by_touch, has_rooms = JOB, True, True
+    orders: ClassVar[tuple[type[Order], ...]] = ORDERS
 
     def __init__(
         self,

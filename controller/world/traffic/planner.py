@@ -136,10 +136,8 @@ class Planner:
             return
         self._turn = self._search = None
         points_m = np.array([who.rest_m]) if points_m is None else points_m
-        who.schedule, who.is_bound = (
-            Schedule(self._start_s, self._step_s, points_m),
-            regard is not Regard.REFUGE,
-        )
+        who.schedule = Schedule(self._start_s, self._step_s, points_m)
+        who.is_bound = regard is not Regard.REFUGE
         who.held_up, who.due_s = (None, math.inf) if who.is_bound else (who.held_up, now_s + RETRY_S)
         who.insisted += regard in (Regard.NO_PARKING, Regard.NO_ROUTES)
         self._newest_last.remove(who)

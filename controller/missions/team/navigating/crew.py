@@ -63,10 +63,8 @@ class NavigatingCrew(Crew):
         """`obstacles` has the radius of whatever wears each of those markers."""
         super().__init__(policy, site, robots)
         self.watch = SiteWatch(mounting, site.get(SITE_KEY))
-        self._places, self._obstacles = (
-            Places(mounting.places, site),
-            [Occupant(*it) for it in obstacles.items()],
-        )
+        self._places = Places(mounting.places, site)
+        self._obstacles = [Occupant(*it) for it in obstacles.items()]
         travellers = [Traveller(it.name, mounting.body_radius_m) for it in robots]
         speed_m_s = min(FAST_M_S, max(it.limits.speed_m_s for it in robots))
         self.traffic = Traffic(travellers, self._obstacles, speed_m_s)
@@ -89,12 +87,8 @@ class NavigatingCrew(Crew):
 
     def sense(self, senses: Senses) -> None:
         self.watch.sense(senses)
-        now_s, frame, view, lattice = (
-            senses.now_s,
-            senses.frame,
-            self.watch.site.eye.fov,
-            self.traffic.lattice,
-        )
+        now_s, frame = senses.now_s, senses.frame
+        view, lattice = self.watch.site.eye.fov, self.traffic.lattice
         self._elapsed_s, self._sensed_s = max(0.0, now_s - self._sensed_s), now_s
         for it in self._obstacles:
             if sighting := frame and vet_frame(self.frame_for(it.name, frame)).sighting:

@@ -25,14 +25,14 @@ class Peer:
     def __init__(self, name: str) -> None:
         self.name, self.role, self.now_s = name, Role.PARKED, 0.0
         self.points_px: list[complex] = []  # where it is seen, and where it reckons itself. Empty if unknown
-        self.claims_px: list[complex] = []
-        self.doubt_m, self.docked = 0.0, False
+        self.claims_px: list[complex] = []  # the others leave the floor round these to it
+        self.doubt_m = 0.0
         self.waits_for: str | None = None  # the robot in its way, once it has waited a while
         self.agreed_s = -math.inf  # when its lens last put it where it was seen
         self.lost_lens_s = self.swept_s = -math.inf
         self.looked_s = -math.inf  # when it began its last look for floor that found none
         self.clean: Clean | None = None
-        self._stale: Clean | None = None
+        self._stale: Clean | None = None  # if that was its part in an earlier clean of the team's
         self.earlier_px = NO_ROWS  # its track in this clean of the team's, from before it was last started
 
     @property
@@ -49,11 +49,8 @@ class Peer:
     def track_px(self, first: int, most: int) -> Rows:
         assert self.clean and self.lens
         track = self.clean.painted_track(first, most)
-        places, arrows, beside = (
-            self.lens.to_picture(track.places),
-            np.zeros_like(track.arrows),
-            track.kinds != OPEN,
-        )
+        places, arrows = self.lens.to_picture(track.places), np.zeros_like(track.arrows)
+        beside = track.kinds != OPEN
         arrows[beside] = self.lens.to_picture((track.places + track.arrows)[beside]) - places[beside]
         return track._replace(places=places, arrows=arrows)
 

@@ -22,9 +22,9 @@ from trundle.controller.world.floor_grid import CELL_M, CLAIMED, NEAR, OCCUPIED,
 GAP_M = 0.14  # between two bodies: beyond the range at which one would take the other for a wall
 MOST_DOUBT_M, PASSING_M = 0.15, 0.1
 STOPPING_S = 0.45
-CLAIM_M, BERTH_M = 0.7, 0.06
+CLAIM_M, BERTH_M = 0.7, 0.06  # round another's place and goal; and what routes add to the gap
 MARK_EVERY_S = 0.1
-HELD_M_S = 0.04
+HELD_M_S = 0.04  # any slower, and it counts as held
 TURN_AWAY_S, ASK_S, GIVE_UP_S = 0.4, 1.5, 4.0  # of being held
 MAKE_WAY_M, MAKE_WAY_S, CHANCE_M, WAYS = 0.5, 5.0, 0.15, 16
 RESPITE_S = 2.0  # for its plan to get it off whatever it met while it made way
@@ -54,7 +54,7 @@ class RightOfWay:
         self._held_s = math.inf  # since when
         self._held_at_m = 0j
 
-    def open(self) -> None:
+    def begin_opening(self) -> None:
         """It is blind to the others until it knows the lens, which takes a turn and a short drive."""
         self._begin_move(self._sweeper.locator.raw.heading_rad + OPENING_RAD, OPENING_M, OPENING_M_S)
 
@@ -97,11 +97,8 @@ class RightOfWay:
     def note_held(self, by: Other) -> None:
         own, raw, plan = self._own, self._sweeper.locator.raw, self._sweeper.plan
         if self._held_s == math.inf:
-            self._held_s, self._held_at_m, self._turned_away_s = (
-                own.now_s,
-                complex(raw.x_m, raw.y_m),
-                own.now_s,
-            )
+            self._held_s = self._turned_away_s = own.now_s
+            self._held_at_m = complex(raw.x_m, raw.y_m)
         own.waits_for = by.peer.name if own.now_s > self._held_s + ASK_S else None
         if own.now_s > self._held_s + GIVE_UP_S:
             self._make_way(by)
@@ -111,8 +108,8 @@ class RightOfWay:
 
     def move(self) -> Motion | None:
         """What it does in place of its plan, if anything."""
-        own, (spec, reflex, _, locator, *_), plan = self._own, self._sweeper, self._sweeper.plan
-        raw = locator.raw
+        own, sweeper = self._own, self._sweeper
+        plan, locator, raw = sweeper.plan, sweeper.locator, sweeper.locator.raw
         if abs(complex(raw.x_m, raw.y_m) - self._held_at_m) > MAKE_WAY_M / 3 or own.role is Role.STANDING_BY:
             self._held_s, own.waits_for = math.inf, None
         free = not self._move and own.now_s > self._met_s + RESPITE_S
@@ -120,7 +117,7 @@ class RightOfWay:
             self._make_way(asking)
         if not (move := self._move):
             return None
-        met = reflex.contact.retreat_m > 0.0 or plan.mode == Mode.ON_EDGE
+        met = sweeper.reflex.contact.retreat_m > 0.0 or plan.mode == Mode.ON_EDGE
         if met or locator.belief.driven_m > move.until_m or own.now_s > move.until_s:
             self._move, self._met_s = None, own.now_s if met else self._met_s
             if plan.mode == Mode.ARRIVED:
@@ -129,7 +126,7 @@ class RightOfWay:
             elif not met:
                 self._end_leg()
             return None
-        steer(motion := Motion(), spec, wrap(move.heading_rad - raw.heading_rad), move.speed_m_s)
+        steer(motion := Motion(), sweeper.spec, wrap(move.heading_rad - raw.heading_rad), move.speed_m_s)
         return motion
 
     def _yields_to(self, peer: Peer) -> bool:
