@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from trundle.controller.core.loop import TeamLoop
-from trundle.controller.core.orders import Cancel, Pause, Reset, Start, Stop
+from trundle.controller.core.orders import AskStatus, Cancel, Pause, Reset, Start, Stop
 from trundle.controller.core.states import BUSY, MOVING, State
 from trundle.controller.missions.orders import Dock
+from trundle.controller.missions.team.sweeping import member
 from trundle.sim.clock import VirtualClock
 from trundle.sim.emulators.wire import WirePort
 from trundle.sim.room.floor import STAIRS, new_floor
@@ -64,7 +65,7 @@ def drill_on(kinds, names):
 def under_way():
     drill = drill_on(np.zeros((104, 96), np.uint8), "ab")
     drill.step(Start(ME))
-    drill.finish(35)
+    drill.finish(50)
     return drill
 
 
@@ -83,6 +84,14 @@ def test_two_share_the_floor_through_a_pause_and_a_charge_and_end_as_one_piece_o
     drill.finish(2)
     assert drill.team.stopped and drill.step(Start(ME)).work == work
     simulator.battery_s, simulator.battery = 3000.0, 0.155
+    while drill.team.state in BUSY and drill.team.controllers["b"].state is not State.CHARGING:
+        drill.step()
+    simulator.battery = 0.2  # enough to leave on
+    drill.finish(1)
+    assert drill.step(Start(ME)).work == work and drill.team.controllers["b"].state is State.CHARGING
+    twin = copy.deepcopy(drill)
+    twin.step(Pause(ME))
+    assert twin.step(Start(ME)).work == work and not twin.team.failure
     drill.finish()
     status = drill.team.status()
     assert [(it.work, it.outcome) for it in drill.events] == [(*work, "done")]
@@ -95,6 +104,7 @@ def test_two_share_the_floor_through_a_pause_and_a_charge_and_end_as_one_piece_o
 
 def test_the_other_finishes_the_share_of_one_that_faults(drill):
     drill.team.controllers["a"].trip("Its cable is out.")
+    drill.step(AskStatus(ME, robot="a"))
     drill.finish()
     assert drill.gap_m > 0.05 and drill.hall.coverage > 0.88 and docked(drill) == [False, True]
     assert [(it.outcome, it.why) for it in drill.events] == [
@@ -105,7 +115,7 @@ def test_the_other_finishes_the_share_of_one_that_faults(drill):
 def test_one_that_is_stopped_by_name_can_join_again_and_finds_its_dock(drill):
     drill.step(Stop(ME, robot="a"))
     drill.finish(10)
-    assert drill.team.state is State.RUNNING and not drill.events
+    assert drill.team.state is State.RUNNING and not (drill.events or drill.team.failure)
     assert drill.step(Start(ME, robot="a")).work == [*drill.team.open_work]
     drill.finish()
     assert [it.outcome for it in drill.events] == ["done"] and not drill.team.failure
@@ -124,6 +134,43 @@ def test_all_are_called_home_and_the_next_clean_begins_afresh(drill):
     assert drill.team.state is State.IDLE and drill.events[-1].outcome == "stopped"
 
 
+def test_a_clean_begins_afresh_while_another_robot_is_only_on_its_way_home(drill):
+    drill.step(Stop(ME))
+    drill.step(Dock(ME, robot="a"))
+    before = drill.crew.status()
+    drill.step(Start(ME, robot="b"))
+    drill.finish(10)
+    after = drill.crew.status()
+    assert drill.crew.members["b"].peer.lens
+    assert after.swept_m2 < before.swept_m2 / 3 and after.progress < before.progress
+
+
+def test_each_robot_shows_the_id_of_the_joint_work_and_no_other_can_be_cancelled(drill):
+    (work,), (part,) = drill.team.open_work, drill.team.controllers["a"].open_work
+    assert drill.team.status().flat()["robots"]["a"]["open_work"] == [work]
+    assert "not under way" in drill.step(Cancel(ME, part)).refusals[0]
+    drill.step(Cancel(ME, work))
+    assert [it["work"] for it in drill.team.status().flat()["robots"]["a"]["events"]] == [work]
+
+
+def test_one_that_the_camera_does_not_follow_gives_up(drill, monkeypatch):
+    monkeypatch.setattr(member, "MOST_BLIND_M", 1.0)
+    drill.step(Stop(ME, robot="b"))
+    drill.hall.simulators["b"].hidden = lambda: True
+    drill.step(Start(ME, robot="b"))
+    drill.finish(12)
+    assert [it.state for it in drill.team.controllers.values()] == [State.RUNNING, State.IDLE]
+    assert drill.team.failure == f"b: {member.BLIND[1]}"
+
+
+def test_the_image_of_a_lone_sweeper_and_that_of_a_team_keep_each_others_data():
+    config, policy = parse_config(tomllib.loads(SIM), Path("hall.toml")), factory_policy("sweep-roomba")
+    wheels = {"wheels": {"pull_rad_m": 0.01, "turn_scale": 1.1}, "wheels_measured": True}
+    site = wheels | {"home": {"of": "a lone robot"}, "robots": {"ada": wheels, "bo": {}, "gone": wheels}}
+    for it in config, config.each_robot()[0]:
+        assert make_controller(it, policy, site, 0).mission.snapshot()[1] == site
+
+
 def test_a_robot_that_was_carried_is_not_left_to_find_its_dock_among_the_others(drill):
     drill.hall.simulators["a"].lifted = True
     drill.finish(1)
@@ -131,6 +178,7 @@ def test_a_robot_that_was_carried_is_not_left_to_find_its_dock_among_the_others(
     drill.step(Reset(ME))
     drill.finish(1)
     assert "Carry it" in drill.step(Dock(ME, robot="a")).refusals[0]
+    assert drill.step(Dock(ME)).refusals[0].startswith("a: ") and not drill.events
 
 
 def test_the_dashboard_and_a_checkpoint_have_them_all(drill):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from trundle.controller.core.work import DONE, Event, Ledger
-from trundle.controller.failure import Failure
+from trundle.controller.failure import Code, Failure
 
 
 class JointWork:
@@ -15,17 +15,24 @@ class JointWork:
     def robots_of(self, work: int) -> list[str]:
         return [*self._parts.get(work, {}).values()]
 
+    def works_of(self, robot: str) -> list[int]:
+        return [work for work, parts in self._parts.items() if robot in parts.values()]
+
     def join(self, verb: str, robot: str, part: int) -> int:
         work = self._ledger.oldest(verb) or self._ledger.begin(verb)
         self._parts.setdefault(work, {})[part] = robot
         return work
 
-    def note(self, events: Iterable[Event], *, excused: bool) -> None:
-        """A robot that was told by name to leave off is `excused`: its work is not failed by that alone."""
+    def note(self, events: Iterable[Event], *, excused: bool) -> list[Event]:
+        """Returns those that count. The stop of an `excused` robot does not, if others go on."""
+        counted = []
         for event in events:
             for work, parts in self._parts.items():
-                if (robot := parts.pop(event.work, None)) and not (excused and parts):
+                robot = parts.pop(event.work, None)
+                if robot and not (excused and parts and event.outcome == Code.STOPPED):
                     self._ended.setdefault(work, {})[robot] = event
+                    counted.append(event)
+        return counted
 
     def close(self) -> None:
         for work in [it for it, parts in self._parts.items() if not parts]:

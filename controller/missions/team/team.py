@@ -1,5 +1,8 @@
 """Several controllers as one. Each robot has its own state, reflex and gate, so its fault is its own."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import msgspec
 
 from trundle.controller.command import NO_COMMAND
@@ -11,6 +14,7 @@ from trundle.controller.core.orders import (
     AskStatus,
     Cancel,
     Order,
+    Pause,
     Refused,
     Reset,
     ShutDown,
@@ -25,8 +29,10 @@ from trundle.controller.missions.team.crew import Crew
 from trundle.controller.missions.team.joint_work import JointWork, together
 from trundle.hal.interfaces import STOP, Frame
 
-# Who a start is for, when work is joint: the first of these that any robot is in.
-_RESUMED = [(it,) for it in (State.PAUSED, State.CHARGING, State.RUNNING, State.DOCKING, State.IDLE)]
+# Who a start is for, when work is joint: the first of these that any robot is in. So one that is sent twice
+# takes nobody off its dock.
+_STARTED_FIRST = State.PAUSED, State.RUNNING, State.CHARGING, State.DOCKING, State.IDLE
+_READY = State.IDLE, *BUSY
 _WORKING = State.RUNNING, State.DOCKING, State.PAUSED, State.CHARGING
 
 
@@ -84,19 +90,19 @@ class Team(Controller):
         frames, self._late_frame = [frame] * crew.at_once + [self._late_frame] * len(crew.robots), frame
         for robot, heard, shown in zip(crew.robots, inputs.robots, frames, strict=False):
             own_frame, own = shown and crew.frame_for(robot.marker, shown), routed.get(robot.name, {})
-            errors = [*inputs.errors, *heard.errors]
+            controller, errors = self.controllers[robot.name], [*inputs.errors, *heard.errors]
+            excused = bool(own) and _is_excused(own.values(), controller.state)
             output = crew.tick_robot(
-                robot.name,
-                self.controllers[robot.name],
-                Inputs(now_s, [*own.values()], heard.reading, own_frame, errors),
+                robot.name, controller, Inputs(now_s, [*own.values()], heard.reading, own_frame, errors)
             )
             for at, refusal, given in zip(own, output.refusals, output.work, strict=True):
-                refusals[at] = refusals[at] or (refusal and _about(inputs.orders[at].robot, refusal))
+                if refusal and not refusals[at]:
+                    refusals[at] = self._refusal(inputs.orders[at], robot.name, refusal)
                 if given and self._joint:
                     given = self._joint.join(inputs.orders[at].verb(), robot.name, given)
                 work[at] = work[at] or given
-            if self._joint:
-                self._joint.note(output.events, excused=any(it.robot for it in own.values()) and not errors)
+            if self._joint and output.events:
+                output = output._replace(events=self._joint.note(output.events, excused=excused))
             outputs.append(output)
         save = crew.step(senses).save or any(it.progress.save for it in outputs)
         self._sum_up(outputs)
@@ -117,20 +123,32 @@ class Team(Controller):
                     raise Refused(controller.fault)
                 controller.check(order)
             except Refused as refusal:
-                raise Refused(_about(order.robot, str(refusal))) from refusal
+                raise Refused(self._refusal(order, name, str(refusal))) from refusal
 
     def trip(self, cause: str) -> None:
         for controller in self.controllers.values():
             controller.trip(cause)
 
     def status(self) -> Status:
-        own, robots = super().status(), {name: it.status().flat() for name, it in self.controllers.items()}
+        own, robots = super().status(), {name: self._status_of(name) for name in self.controllers}
         docks = [it["docked"] for it in robots.values() if it["docked"] is not None] if self._joint else []
         return msgspec.structs.replace(
             own,
             docked=all(docks) if docks else None,
             mission=msgspec.structs.replace(own.mission, robots=robots),
         )
+
+    def _status_of(self, robot: str) -> dict[str, Any]:
+        """Of joint work, it has the ids that orders were answered with, and not those of its own parts."""
+        status = self.controllers[robot].status()
+        if self._joint:
+            works = self._joint.works_of(robot)
+            verbs, events = [self._ledger.open[it] for it in works], [*self._ledger.recent]
+            status = msgspec.structs.replace(status, open_work=works, open_verbs=verbs, events=events)
+        return status.flat()
+
+    def _refusal(self, order: Order, robot: str, why: str) -> str:
+        return f"{robot}: {why}" if order.robot or self._joint else why
 
     def _route(self, inputs: Inputs, refusals: list[str | None]) -> dict[str, dict[int, Order]]:
         """Each robot's orders, by their places among all."""
@@ -140,8 +158,8 @@ class Team(Controller):
                 if self._joint and order.trigger and not order.robot:  # all of them, or none
                     self.check(order)
                 names = self._recipients(order)
-                if self._joint and isinstance(order, Cancel) and (parts := self._joint.robots_of(order.work)):
-                    names, order = parts, Stop(order.source)
+                if self._joint and isinstance(order, Cancel):
+                    order = Stop(order.source)
                 for name in names:
                     routed.setdefault(name, {})[at] = order
             except Refused as refusal:
@@ -152,7 +170,7 @@ class Team(Controller):
         """Raises Refused, but never for a stop: with a mistyped name, that stops all."""
         everyone = self.controllers
         if isinstance(order, Cancel):
-            return [name for name, it in everyone.items() if order.work in it.open_work] or [*everyone][:1]
+            return self._robots_of(order.work)
         if order.robot in everyone:
             return [str(order.robot)]
         if isinstance(order, (*HALTS, ShutDown)):
@@ -161,16 +179,26 @@ class Team(Controller):
             raise Refused(f"Unknown robot {order.robot[:32]!r}. Choose from: {', '.join(everyone)}.")
         if isinstance(order, (Reset, AskStatus)) or len(everyone) == 1:
             return [*everyone]
+        if self._joint and isinstance(order, Start):
+            return next(filter(None, map(self._robots_in, _STARTED_FIRST)), [*everyone])
         if self._joint and order.trigger:
-            wanted = _RESUMED if isinstance(order, Start) else [(State.IDLE, *BUSY)]
-            groups = ([name for name, it in everyone.items() if it.state in states] for states in wanted)
-            return next(filter(None, groups), [*everyone])
+            return self._robots_in(*_READY) or [*everyone]
         if isinstance(order, Start):
-            return [name for name, it in everyone.items() if it.state in BUSY] or [*everyone][:1]
+            return self._robots_in(*BUSY) or [*everyone][:1]
         if order.trigger or (isinstance(order, SetPlace) and not order.point):
             raise Refused(f"Say which robot this {order.verb()} is for: {', '.join(everyone)}.")
         # What concerns them all is done by any one that can.
-        return [min(everyone, key=lambda it: everyone[it].state not in (State.IDLE, *BUSY))]
+        return (self._robots_in(*_READY) or [*everyone])[:1]
+
+    def _robots_in(self, *states: State) -> list[str]:
+        return [name for name, it in self.controllers.items() if it.state in states]
+
+    def _robots_of(self, work: int) -> list[str]:
+        if work not in self.open_work:
+            raise Refused(f"Work {work} is not under way, so there is nothing to cancel.")
+        if self._joint:
+            return self._joint.robots_of(work)
+        return [name for name, it in self.controllers.items() if work in it.open_work]
 
     def _sum_up(self, outputs: list[Outputs]) -> None:
         everyone, was_busy = self.controllers.items(), self._state in BUSY
@@ -193,5 +221,9 @@ class Team(Controller):
         self.standstill.in_doubt = any(it.standstill.in_doubt for _, it in everyone)
 
 
-def _about(robot: str | None, sentence: str) -> str:
-    return f"{robot}: {sentence}" if robot else sentence
+def _is_excused(orders: Iterable[Order], state: State) -> bool:
+    """They may end its part, as a pause does while it charges, but are not meant to end the work."""
+    return all(
+        it.robot or isinstance(it, AskStatus) or (isinstance(it, Pause) and state is State.CHARGING)
+        for it in orders
+    )
