@@ -208,6 +208,16 @@ def test_the_client_speaks_to_one_robot_or_to_all(processes, tmp_path):
         with pytest.raises(Refused, match="Unknown robot"):
             lab.robot("cy")
         ada, bo = lab.robot("ada"), lab.robot("bo")
+        lab.set_place("shelf", 200, 300, 90)
+        assert lab.status().places == ["desk", "shelf"]
+        lab.forget_place("shelf")
+        with pytest.raises(Refused, match="Unknown place"):
+            bo.goto("shelf")
+        with pytest.raises(Refused, match="which robot"):
+            lab.set_place("here")
+        bo.commission()
+        with pytest.raises(Refused, match="network"):
+            lab.commission(camera="hall")
         first, second = ada.goto("desk"), bo.goto(200, 300)
         assert ada.stop().stopped and first.poll().outcome == "stopped"
         assert (bo.status().state, lab.status().open_work) == ("running", [second.id])
