@@ -199,6 +199,11 @@ class Memory:
         """The work has ended early. What is left of its map is made later, since a stop must not wait."""
         self._cut_short, self._unconcluded = True, unconcluded or self._unconcluded
 
+    def tend(self) -> None:
+        """Called on every tick. What a save would finish is finished here too, so that a replay agrees."""
+        while not self.has_settled() and self._cut_short:
+            pass
+
     def settle(self) -> None:
         while not self.has_settled():
             pass

@@ -77,7 +77,7 @@ class Sweep(Mission):
 
     def sense(self, senses: Senses) -> None:
         self._reflex = senses.reflex
-        self.memory.has_settled()
+        self.memory.tend()
         if senses.frame and self._driving:
             self._driving.see(senses.frame)
         if senses.robot is None:

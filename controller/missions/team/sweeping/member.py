@@ -79,6 +79,8 @@ class Member(Sweep):
             senses.reflex.wait()
         self._way.look()
         progress = super().step(senses)
+        if progress.blame:  # the others may be what has hemmed it in
+            return progress._replace(blame=False)
         if progress.command is NO_COMMAND or self._activity not in (Activity.SWEEPING, Activity.GOING_HOME):
             return progress
         drive = progress.command.drive
