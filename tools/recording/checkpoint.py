@@ -20,7 +20,7 @@ from trundle.controller.core.controller import Controller
 from trundle.controller.core.states import State, StateMachine
 
 MAX_BYTES = 512 * 1024 * 1024
-SPARSE_FROM_BYTES, BLOCK_BYTES = 200_000, 256  # of a larger array, blocks of zeros are left out
+SPARSE_FROM_BYTES, BLOCK_BYTES = 50_000, 256  # of a larger array, blocks of zeros are left out
 _HOMES = ("trundle.controller.", "trundle.hal.interfaces", "trundle.hal.odometer", "trundle.hal.wheels")
 _SCALARS = {types.NoneType, bool, float, str, bytes}
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, list, set, frozenset)}

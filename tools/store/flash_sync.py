@@ -44,6 +44,7 @@ class FlashSync:
             check_writable(path)
             self.policy = factory()
             self._lineage = new_entry(1, self.policy, on_trial=False).lineage
+        self._policy_bytes = _size_bytes(self.policy)
         self._worker = ThreadPoolExecutor(1, "flash")
         self._beacon = Beacon(path, News(self._lineage, busy=False))
         self.in_use = False  # the image is there, and this run may change it
@@ -133,8 +134,9 @@ class FlashSync:
         if self._due_s is None or (now_s >= self._due_s and (self._saving is None or self._saving.done())):
             if self._due_s is not None:
                 self._saving = self._submit(self._save, self._lineage, job.updates, *job.snapshot())
-            policy_bytes = sum(it.nbytes for it in self.policy.sections.values())
-            self._due_s = now_s + wear.save_every_s(self._save_every_s, policy_bytes + len(self._saved_site))
+            self._due_s = now_s + wear.save_every_s(
+                self._save_every_s, self._policy_bytes + len(self._saved_site)
+            )
 
     def _pass_judgement(self, blame: bool) -> None:
         if self._credit or blame:
@@ -144,7 +146,7 @@ class FlashSync:
     def _change_over(self, job: Mission, lineage: int, policy: Policy) -> Policy:
         self._pass_judgement(blame=False)
         self._submit(self._save, self._lineage, job.updates, *job.snapshot())
-        self._lineage, self.policy = lineage, policy
+        self._lineage, self._policy_bytes = lineage, _size_bytes(policy)
         job.adopt(policy)
         log.info("Now using the policy with table %s.", policy.table_sha256()[:12])
         return policy
@@ -180,6 +182,7 @@ class FlashSync:
     def _create(self) -> None:
         if not os.path.exists(self._path):
             create_image(self._path, self.policy, on_trial=False)
+        del self.policy  # the job has its own copy by now
         self.in_use = True
 
     def _save(self, lineage: int, updates: int, policy: Policy, site: dict[str, Any]) -> None:
@@ -238,6 +241,10 @@ class FlashSync:
             policy = usable(image.policy(), self._job_name)
         self._looked_at = None  # the tick may be busy by now, and ask again later
         return active.lineage, policy
+
+
+def _size_bytes(policy: Policy) -> int:
+    return sum(it.nbytes for it in policy.sections.values())
 
 
 def _as_text(site: dict[str, Any]) -> str:
