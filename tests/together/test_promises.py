@@ -55,8 +55,8 @@ class Life(Wired):
             assert self.flash.close(self.job) is None
         factory = partial(wiring(self.config.job).factory_policy, self.config)
         self.flash = FlashSync(self.path, self.config.job, factory, 120.0)
-        self.flash.create().result()
         super().launch(self.flash.policy, self.flash.site)
+        self.flash.create().result()
         for section, device in (("robot", self.loop._robot), ("camera", self.loop._camera)):
             if device:
                 device.poll = lambda now_s, poll=device.poll, section=section: (

@@ -64,7 +64,7 @@ class FlashSync:
         self._renamed: dict[int, int] = {}  # an image that is made anew gives our policy a new lineage
 
     def create(self) -> "Future[None]":
-        """Make the image if it is missing. Until that is done, nothing is saved."""
+        """Make the image if it is missing. Until then nothing is saved, and afterwards `policy` is gone."""
         return self._give(self._create)
 
     def after_tick(self, job: Mission, progress: Progress, now_s: float, *, at_rest: bool) -> Policy | None:
