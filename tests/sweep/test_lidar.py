@@ -28,6 +28,7 @@ from trundle.sim.emulators.ld06 import Ld06Emulator, crc8
 from trundle.sim.lidar import SimLidar
 from trundle.sim.room.floor import SOLID, distance_m, new_floor
 from trundle.tools.recording import checkpoint
+from trundle.tools.sweep.floor_map import all_swept
 
 CONFIG = """\
 job = "sweep"
@@ -187,6 +188,7 @@ def test_it_is_sent_to_a_point_and_a_room_and_back_to_its_dock():
         abs(ends[0][1] - (3.4 + 0.8j)) < 0.07
         and abs(math.remainder(ends[0][2] - math.pi / 2, math.tau)) < 0.09
     )
+    assert not all_swept(flat.job.scene()["floor"]).any()
     flat.loop.step([Dock("the test")])
     assert flat.finish(120).ended_well and flat.job.status().cleans == 0
 

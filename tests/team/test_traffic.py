@@ -260,3 +260,12 @@ def test_a_checkpoint_in_the_middle_of_a_search_goes_on_alike(drill):
         inputs, outputs = drill.loop.step()
         assert twin.tick(inputs).drives == outputs.drives
     assert any(it.speed_m_s for it in outputs.drives)
+
+
+def test_a_start_that_resumes_several_is_work_that_ends_with_the_last(drill):
+    trips = drill.step(drill.goto("a", -1.3 + 0j), drill.goto("b", 1.5 - 1.2j)).work
+    drill.step(Pause(ME))
+    (resumed,) = drill.step(Start(ME)).work
+    drill.finish()
+    assert drill.events[trips[0]][0] < drill.events[trips[1]][0] == drill.events[resumed][0]
+    assert drill.events[resumed][1].outcome == "done" and not drill.team.open_work

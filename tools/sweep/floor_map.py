@@ -86,6 +86,8 @@ class FloorMap:
 def all_swept(floor: dict[str, Any]) -> NDArray[np.bool_]:
     """In the whole clean. The grid itself drops what it doubts, whenever it is redrawn."""
     swept, home = floor["swept"] > 0, floor["home"]
+    if floor["errand"]:  # its brushes were off
+        return np.zeros(swept.shape, bool)
     if len(floor["path_m"]) < 2:
         return np.asarray(swept)
     cells = np.floor((floor["path_m"] - floor["corner_m"]) / grid.FINE_M).astype(int)

@@ -23,6 +23,7 @@ def sweep_scene(sweeper: Sweeper, clean: Clean | None, memory: Memory) -> dict[s
         "zones": (memory.fixed_zones, memory.drawn_zones),
         "stuck": [it[:2] for it in memory.stuck],
         "begun": clean is not None,
+        "errand": bool(clean and clean.is_errand),
         "aligned": bool(clean and memory.home and _is_aligned(clean, memory.home)),
         "dock": clean and clean.chart.dock,
         "has_lidar": sweeper.spec.has_lidar,

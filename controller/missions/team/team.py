@@ -42,7 +42,7 @@ class Team(Controller):
     def __init__(self, crew: Crew) -> None:
         ids = Ids()
         super().__init__(crew, crew.robots[0].limits, has_camera=True, has_robot=False, ids=ids)
-        self._joint = JointWork(self._ledger) if crew.shares_work else None
+        self._joint, self._shares = JointWork(self._ledger), crew.shares_work
         self.controllers = {
             it.name: Controller(crew.members[it.name], it.limits, has_camera=True, ids=ids)
             for it in crew.robots
@@ -66,9 +66,10 @@ class Team(Controller):
 
     @property
     def open_work(self) -> dict[int, str]:
-        if self._joint:
+        if self._shares:
             return self._ledger.open
-        return dict(sorted(pair for it in self.controllers.values() for pair in it.open_work.items()))
+        works = self._ledger.open, *(it.open_work for it in self.controllers.values())
+        return dict(sorted(pair for it in works for pair in it.items()))
 
     def named(self, robot: str | None) -> Controller:
         return self.controllers.get(robot or "", self)
@@ -98,21 +99,21 @@ class Team(Controller):
             for at, refusal, given in zip(own, output.refusals, output.work, strict=True):
                 if refusal and not refusals[at]:
                     refusals[at] = self._refusal(inputs.orders[at], robot.name, refusal)
-                if given and self._joint:
+                if given and (self._shares or sum(at in it for it in routed.values()) > 1):
                     given = self._joint.join(inputs.orders[at].verb(), robot.name, given)
                 work[at] = work[at] or given
-            if self._joint and output.events:
-                output = output._replace(events=self._joint.note(output.events, excused=excused))
+            if output.events:
+                counted = self._joint.note(output.events, excused=excused)
+                output = output._replace(events=counted) if self._shares else output
             outputs.append(output)
         save = crew.step(senses).save or any(it.progress.save for it in outputs)
         self._sum_up(outputs)
         credit, blame = sum(it.progress.credit for it in outputs), any(it.progress.blame for it in outputs)
         progress = Progress(NO_COMMAND, credit=credit, blame=blame, save=save)
-        if self._joint:
-            self._joint.close()
-            events = self._ledger.take_events()
-        else:
-            self._ledger.recent.extend(events := [event for it in outputs for event in it.events])
+        self._joint.close()
+        own_events = [] if self._shares else [event for it in outputs for event in it.events]
+        self._ledger.recent.extend(own_events)
+        events = self._ledger.take_events() + own_events
         return Outputs(STOP, progress, refusals, work, events, drives=[it.drive for it in outputs])
 
     def check(self, order: Order) -> None:
@@ -131,7 +132,7 @@ class Team(Controller):
 
     def status(self) -> Status:
         own, robots = super().status(), {name: self._status_of(name) for name in self.controllers}
-        docks = [it["docked"] for it in robots.values() if it["docked"] is not None] if self._joint else []
+        docks = [it["docked"] for it in robots.values() if it["docked"] is not None] if self._shares else []
         return msgspec.structs.replace(
             own,
             docked=all(docks) if docks else None,
@@ -141,24 +142,24 @@ class Team(Controller):
     def _status_of(self, robot: str) -> dict[str, Any]:
         """Of joint work, it has the ids that orders were answered with, and not those of its own parts."""
         status = self.controllers[robot].status()
-        if self._joint:
+        if self._shares:
             works = self._joint.works_of(robot)
             verbs, events = [self._ledger.open[it] for it in works], [*self._ledger.recent]
             status = msgspec.structs.replace(status, open_work=works, open_verbs=verbs, events=events)
         return status.flat()
 
     def _refusal(self, order: Order, robot: str, why: str) -> str:
-        return f"{robot}: {why}" if order.robot or self._joint else why
+        return f"{robot}: {why}" if order.robot or self._shares else why
 
     def _route(self, inputs: Inputs, refusals: list[str | None]) -> dict[str, dict[int, Order]]:
         """Each robot's orders, by their places among all."""
         routed: dict[str, dict[int, Order]] = {}
         for at, order in enumerate(inputs.orders):
             try:
-                if self._joint and order.trigger and not order.robot:  # all of them, or none
+                if self._shares and order.trigger and not order.robot:  # all of them, or none
                     self.check(order)
                 names = self._recipients(order)
-                if self._joint and isinstance(order, Cancel):
+                if isinstance(order, Cancel) and order.work in self._ledger.open:
                     order = Stop(order.source)
                 for name in names:
                     routed.setdefault(name, {})[at] = order
@@ -179,9 +180,9 @@ class Team(Controller):
             raise Refused(f"Unknown robot {order.robot[:32]!r}. Choose from: {', '.join(everyone)}.")
         if isinstance(order, (Reset, AskStatus)) or len(everyone) == 1:
             return [*everyone]
-        if self._joint and isinstance(order, Start):
+        if self._shares and isinstance(order, Start):
             return next(filter(None, map(self._robots_in, _STARTED_FIRST)), [*everyone])
-        if self._joint and order.trigger:
+        if self._shares and order.trigger:
             return self._robots_in(*_READY) or [*everyone]
         if isinstance(order, Start):
             return self._robots_in(*BUSY) or [*everyone][:1]
@@ -196,7 +197,7 @@ class Team(Controller):
     def _robots_of(self, work: int) -> list[str]:
         if work not in self.open_work:
             raise Refused(f"Work {work} is not under way, so there is nothing to cancel.")
-        if self._joint:
+        if work in self._ledger.open:
             return self._joint.robots_of(work)
         return [name for name, it in self.controllers.items() if work in it.open_work]
 
@@ -212,7 +213,7 @@ class Team(Controller):
         for (name, it), output in zip(everyone, outputs, strict=True):
             if output.events and it.failure and it.state not in BUSY:
                 self._failures[name] = it.failure_code, it.failure
-            elif self._joint and it.state in BUSY:  # it has joined again
+            elif self._shares and it.state in BUSY:  # it has joined again
                 self._failures.pop(name, None)
         self.failure = together({name: why for name, (_, why) in self._failures.items()})
         self.failure_code = next((code for code, _ in self._failures.values()), None)
