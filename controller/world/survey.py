@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from trundle.controller.locate.wall_map import MAX_WALLS, SEEN
+from trundle.controller.locate.locator import SPOT
+from trundle.controller.locate.wall_map import MARK_M, MAX_WALLS, SEEN
 from trundle.controller.raster import (
     Patch,
     Points,
@@ -57,6 +58,15 @@ def surveyed(home: Home | None, walls: Rows, driven: Patch, *, whole: bool) -> t
     return walls.chosen(youngest), driven._replace(
         cells=np.where(driven.cells, MEMORY_CLEANS, older).astype(np.uint8)
     )
+
+
+def thinned(walls: Rows) -> Rows:
+    """One mark for each spot, direction and kind. In corners a lidar draws the same wall anew each day."""
+    x, y = cells_of(walls.places, MARK_M)
+    quarters = np.rint(np.angle(walls.arrows) * 2 / np.pi).astype(int) & 3
+    order = walls.values.argsort(kind="stable")  # so that one which was met today is the one kept
+    keys = np.column_stack((x, y, np.where(walls.kinds & SPOT, 0, quarters), walls.kinds))[order]
+    return walls.chosen(np.sort(order[np.unique(keys, axis=0, return_index=True)[1]]))
 
 
 def islands_m2(driven: Patch, edges: Points) -> float:

@@ -20,7 +20,8 @@ from trundle.controller.locate.observations import Observations
 from trundle.controller.missions.orders import Dock, Goto
 from trundle.controller.reflex.feel import Feel
 from trundle.controller.robot_spec import new_spec
-from trundle.controller.world.home import stored_home
+from trundle.controller.world.home import Rows, stored_home
+from trundle.controller.world.survey import thinned
 from trundle.hal.errors import DeviceError
 from trundle.hal.ld06 import Ld06
 from trundle.sim.body import Body
@@ -256,3 +257,9 @@ def test_init_writes_a_lidar_and_a_gyro(cli):
     cli("init", "robot.toml", *words, "--gyro", "/dev/b").assert_refused("one port")
     assert cli("init", "robot.toml", *words, "--gyro", "/dev/c").code == 0
     assert '[lidar]\nport = "/dev/b"' in Path("robot.toml").read_text()
+
+
+def test_a_wall_that_is_drawn_again_is_kept_once_and_a_thin_walls_far_side_stays():
+    places, arrows = np.array([1.0, 1.01, 1.0, 1.2]) + 0.03j, np.array([1j, 1j, -1j, 1j])
+    walls = thinned(Rows(places, arrows, np.ones(4, np.uint8), np.array([3, 0, 5, 2])))
+    assert walls.values.tolist() == [0, 5, 2]

@@ -30,7 +30,7 @@ from trundle.controller.world.home import (
 )
 from trundle.controller.world.room_names import renamed
 from trundle.controller.world.rooms import RoomFinder
-from trundle.controller.world.survey import driven_floor, fits_in_flash, surveyed
+from trundle.controller.world.survey import driven_floor, fits_in_flash, surveyed, thinned
 
 WHEELS_KEY, SPUN_KEY = "wheels", "wheels_measured"  # 0.2.0 kept wheels that it had never measured
 WHEEL_LIMITS = {"pull_rad_m": (-0.2, 0.2), "turn_scale": (0.75, 1.25)}
@@ -186,6 +186,7 @@ class Memory:
             dock, axis_rad = ON_THE_DOCK, None if axis_rad is None else axis_rad + cmath.phase(turn)
         driven = driven_floor(track.places, float(clean.sweeper.spec.width_m), home)
         walls, floor = surveyed(home, walls, driven, whole=not clean.rooms)
+        walls = thinned(walls) if clean.sweeper.spec.has_lidar else walls
         if len(walls.places) and fits_in_flash(driven):
             cleans, names = (home.cleans, home.names) if home else (0, {})
             self._new = (
