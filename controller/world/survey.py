@@ -1,7 +1,9 @@
 """Making the home's new map, from its old one and one clean."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from trundle.controller.locate.joint_filter import Indices
 from trundle.controller.locate.locator import SPOT
 from trundle.controller.locate.wall_map import MARK_M, MAX_WALLS, SEEN
 from trundle.controller.raster import (
@@ -60,13 +62,17 @@ def surveyed(home: Home | None, walls: Rows, driven: Patch, *, whole: bool) -> t
     )
 
 
+def distinct_marks(places: Points, arrows: Points, kinds: ArrayLike) -> Indices:
+    """The first for each spot, direction and kind."""
+    keys = np.broadcast_arrays(*cells_of(places, MARK_M), np.rint(np.angle(arrows) * 2 / np.pi) % 4, kinds)
+    return np.unique(keys, axis=1, return_index=True)[1]
+
+
 def thinned(walls: Rows) -> Rows:
-    """One mark for each spot, direction and kind. In corners a lidar draws the same wall anew each day."""
-    x, y = cells_of(walls.places, MARK_M)
-    quarters = np.rint(np.angle(walls.arrows) * 2 / np.pi).astype(int) & 3
-    order = walls.values.argsort(kind="stable")  # so that one which was met today is the one kept
-    keys = np.column_stack((x, y, np.where(walls.kinds & SPOT, 0, quarters), walls.kinds))[order]
-    return walls.chosen(np.sort(order[np.unique(keys, axis=0, return_index=True)[1]]))
+    """In corners a lidar draws the same wall anew each day. The mark that was met last is kept."""
+    order = walls.values.argsort(kind="stable")
+    places, arrows, kinds, _ = walls.chosen(order)
+    return walls.chosen(np.sort(order[distinct_marks(places, np.where(kinds & SPOT, 1, arrows), kinds)]))
 
 
 def islands_m2(driven: Patch, edges: Points) -> float:

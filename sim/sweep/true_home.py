@@ -12,7 +12,7 @@ from trundle.controller.raster import Points, cells_of, middles, patch_round
 from trundle.controller.world import floor_grid
 from trundle.controller.world.home import MEMORY_CLEANS, ON_THE_DOCK, Home, PlainPose, Rows
 from trundle.controller.world.rooms import RoomFinder
-from trundle.controller.world.survey import MARGIN_CELLS, fits_in_flash
+from trundle.controller.world.survey import MARGIN_CELLS, distinct_marks, fits_in_flash
 from trundle.hal.errors import BadInput
 from trundle.sim.body import RADIUS_M
 from trundle.sim.room.floor import CELL_M, SOLID, Floor
@@ -32,8 +32,7 @@ def home_of(floor: Floor, docked: PlainPose, width_m: float) -> Home:
     faces_m = in_home_frame((nearest[0][passing], nearest[1][passing]))
     arrows = np.exp(1j * np.angle(faces_m - in_home_frame(passing)))
     places = faces_m - CELL_M / 2 * arrows
-    keys = np.array([*cells_of(places, MARK_M), np.rint(np.angle(arrows) * 2 / math.pi) % 4])
-    kept = np.unique(keys, axis=1, return_index=True)[1]
+    kept = distinct_marks(places, arrows, WALL)
     swept_m = in_home_frame(np.nonzero(floor.beyond_m <= width_m / 2 - CELL_M))
     patch = patch_round(swept_m, floor_grid.CELL_M, MARGIN_CELLS, np.uint8)
     if len(kept) > MAX_WALLS * 3 // 4 or not fits_in_flash(patch):
