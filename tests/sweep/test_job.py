@@ -234,3 +234,12 @@ def test_an_adopted_policy_is_not_changed_and_is_the_one_in_use():
     assert run.job.snapshot()[0].method == "sarsa"
     assert run.job.snapshot()[0].table.any()
     assert not other.table.any()
+
+
+def test_a_second_pass_that_is_asked_for_is_driven_however_sure_the_pose():
+    runs = [Run(empty(2.25), robot="ranger", odometry="exact", passes=it) for it in (1, 2)]
+    for run in runs:
+        run.order("start")
+        run.drives()
+    once_m, twice_m = (it.job.status().driven_m for it in runs)
+    assert twice_m > once_m + 0.8 * 1.6**2 / 0.3  # the floor inside the edge's strip

@@ -119,7 +119,9 @@ class Clean:
     def painted_track(self, first: int, most: int) -> Rows:
         """Each row's value says whether it counts as swept in this pass."""
         track = self.chart.track_rows(first, most)
-        painted = (track.values < 1000 * SURE_MISS) | (track.kinds == EDGE)
+        # A further pass that was asked for is a whole one. Any other goes only where the pose was in doubt.
+        sure = self.tally.done if (self._passes or 1) > 1 else track.values < 1000 * SURE_MISS
+        painted = (track.kinds == EDGE) | sure
         painted[0 if self.chart.adrift else max(0, self.tally.first_row - first) :] = True
         return track._replace(values=painted)
 
