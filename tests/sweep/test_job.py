@@ -242,4 +242,4 @@ def test_a_second_pass_that_is_asked_for_is_driven_however_sure_the_pose():
         run.order("start")
         run.drives()
     once_m, twice_m = (it.job.status().driven_m for it in runs)
-    assert twice_m > once_m + 0.8 * 1.6**2 / 0.3  # the floor inside the edge's strip
+    assert twice_m > 1.4 * once_m  # edges are followed once
