@@ -95,6 +95,7 @@ def test_steering_on_a_phone(live, visit, other_policy, tmp_path):
     visit.tap(TARGET_PX, count=2)
     expect(visit.doing).to_have_text("Learning the camera")
     live.order("pause")  # or it would reach a target while the test looks at it
+    expect(visit.doing).to_have_text("Paused")  # an order from a page that has not seen that is refused
     visit.tap([420, 330])
     expect(page.locator(".target text")).to_have_text(["1", "2"])
     visit.look("targets")

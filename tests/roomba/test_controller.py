@@ -133,7 +133,7 @@ def test_docking_ends_at_its_time_limit(monkeypatch):
     home = Home()
     monkeypatch.setattr("trundle.controller.behaviours.dock.LIMIT_S", 1.0)
     home.reach(State.DOCKING).until_state(State.RUNNING, limit_s=1.5)  # it takes over, to feel for the dock
-    monkeypatch.setattr("trundle.controller.missions.sweep.mission.HOMING_LIMIT_S", 0.1)
+    monkeypatch.setattr("trundle.controller.missions.sweep.homing.HOMING_LIMIT_S", 0.1)
     home.assert_stops(State.IDLE, within_s=0.65)
     assert "dock was not found" in home.controller.failure
 

@@ -138,7 +138,7 @@ def test_a_cameras_node_is_checked_without_a_robot(tmp_path):
 def test_on_real_ports(cli, serve, monkeypatch):
     served = serve()
     assert cli("doctor", served.path, "--for", 0.5, "--json").json["ok"]
-    assert served.robot.received and not served.powered
+    assert served.commands() and not served.powered
     with claim(served.path):
         cli("doctor", served.path).assert_refused("busy")
     access, served.robot.received = os.access, b""
