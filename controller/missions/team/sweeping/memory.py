@@ -20,20 +20,19 @@ class MemberMemory(Memory):
     def __init__(self, site: dict[str, Any], passes: int | None, own: Peer, peers: Sequence[Peer]) -> None:
         super().__init__({key: site[key] for key in (WHEELS_KEY, SPUN_KEY) if key in site}, passes=passes)
         self._own, self._peers = own, peers
-        self._last: Clean | None = None
 
     def begin(
         self, sweeper: Sweeper, rooms: tuple[str, ...] | None, *, docked: bool | None, pose: PlainPose | None
     ) -> Clean:
-        if pose and not docked and self._last and (dock := self._last.chart.dock):
+        if pose and not docked and self._own.clean and (dock := self._own.clean.chart.dock):
             at_m = (complex(*dock[:2]) - complex(*pose[:2])) * cmath.rect(1.0, -pose[2])
             self.draft = Draft(
                 NO_ROWS, NO_ROWS, None, (at_m.real, at_m.imag, dock[2] - pose[2]), None, (), Tally()
             )
         self._own.put_by()
-        self._own.clean = self._last = super().begin(sweeper, rooms, docked=docked, pose=pose)
+        self._own.clean = clean = super().begin(sweeper, rooms, docked=docked, pose=pose)
         self.draft = None
-        return self._last
+        return clean
 
     def keep_draft(self, draft: Draft | None) -> None:
         """The others go on with its share."""
