@@ -102,6 +102,11 @@ def test_two_share_the_floor_through_a_pause_and_a_charge_and_end_as_one_piece_o
     assert status.mission.progress == 1 and status.mission.driven_m < 2 * lanes_m
 
 
+def test_a_robot_that_stands_by_still_brushes_the_track_that_counts_as_swept(drill):
+    drill.crew.members["a"].clean.standing_by = True
+    assert drill.crew.members["a"].clean.wants_brushes
+
+
 def test_the_other_finishes_the_share_of_one_that_faults(drill):
     drill.team.controllers["a"].trip("Its cable is out.")
     drill.step(AskStatus(ME, robot="a"))

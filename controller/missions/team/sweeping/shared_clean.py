@@ -61,10 +61,6 @@ class SharedClean(Clean):
             super().tend()
 
     @property
-    def wants_brushes(self) -> bool:
-        return super().wants_brushes and not self.standing_by
-
-    @property
     def is_shut_in(self) -> bool:
         return super().is_shut_in and not self.theirs.paths_m
 
