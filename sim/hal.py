@@ -14,7 +14,7 @@ class SimRobot:
 
     def drive(self, drive: Drive, now_s: float) -> None:
         self._simulator.advance(now_s)
-        self._simulator.drive = drive
+        self._simulator.drive, self._simulator.brushing = drive, drive.brushes or drive.dock
 
     def close(self) -> None:
         self._simulator.drive = STOP

@@ -53,7 +53,7 @@ class Simulator:
         self.hidden: Callable[[], bool] = lambda: False  # from the camera, by whatever is put in the way
         self.before_moving: Callable[[], None] | None = None  # for whatever else moves on its floor
         self.felt: dict[str, Any] = {}  # fields of Surroundings, by which a test overrules the sensors
-        self.fell, self.drive = False, STOP
+        self.fell, self.drive, self.brushing = False, STOP, True
         self._rng, self._camera_at_m = rng, camera_at_m
         self._feel, self._sensors = Feel(), room and new_sensors(room.spec)
         self._now_s: float | None = None
@@ -71,6 +71,8 @@ class Simulator:
         speed_m_s, turn_rad_s = share * speed_m_s, share * turn_rad_s
         if self.room is None:
             forward_m, turned_rad = move(self.body, speed_m_s, turn_rad_s, elapsed_s)
+        else:
+            self.room.score.brushing = self.brushing
         while self.room and elapsed_s > 0.0:
             advance(self.room, speed_m_s, turn_rad_s, min(elapsed_s, LONGEST_MOVE_S), self._feel, self._rng)
             forward_m, turned_rad = forward_m + self._feel.forward_m, turned_rad + self._feel.turned_rad

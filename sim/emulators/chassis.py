@@ -12,6 +12,8 @@ Look = Callable[[], Sighting | None]  # the marker as a camera measures it now
 
 
 class Chassis(Protocol):
+    brushing: bool = True  # an emulator whose brushes can be switched sets this
+
     def move(self, speed_m_s: float, turn_rad_s: float, elapsed_s: float) -> tuple[float, float]:
         """Run the motors for a while. Returns the metres and radians that the encoders count."""
 

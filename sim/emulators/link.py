@@ -44,6 +44,7 @@ class EmulatedPins:
             math.copysign(strength * gain * max(0.0, abs(power) - build.start_power), power)
             for power, strength in zip(self.powers, build.strengths, strict=True)
         )
+        self._chassis.brushing = self.brushes
         forward_m, turned_rad = self._chassis.move(
             (left + right) / 2, (right - left) / build.wheel_base_m, elapsed_s
         )

@@ -64,6 +64,7 @@ class RoombaBody:
         step = codec.SPEED_STEP_MM_S
         self._told_mm_s = round(self.wheels_mm_s[0]), round(self.wheels_mm_s[1])
         left, right = (0.0 if self.lifted else round(it / step) * step / 1000 for it in self.wheels_mm_s)
+        self._chassis.brushing = bool(self.brushes)
         forward_m, turned_rad = self._chassis.move(
             (left + right) / 2, (right - left) / self.wheel_base_m, FRAME_S
         )

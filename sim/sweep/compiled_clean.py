@@ -107,6 +107,7 @@ class CompiledClean:
                 )
                 clean.leave_dock()
             else:
+                world.score.brushing = not clean or clean.wants_brushes
                 run(sweeper, world, *self._limits, self.mode_steps, self._trace, *self._rngs)
                 self._ran = True
 
