@@ -21,9 +21,9 @@ _PROGRAM = Path(__file__).with_name("guardian_process.py")
 
 class Guardian:
     def __init__(self, program: bytes, port: int | None = None, last_words: bytes = b"") -> None:
-        """Returns once it is ready. From the first `beat` on, it stops the robot if the beats end."""
+        """It starts up meanwhile. From the first `beat` on, it stops the robot if the beats end."""
         self._beat_s = math.inf
-        self._unanswered = 0
+        self._unanswered, self._ready = 0, False
         self._line, theirs = socket.socketpair()
         # Nothing in its command line says "trundle", so `pkill -9 -f trundle` does not take it along.
         command = [os.path.realpath(sys.executable), "-I", "-S", "-", "motor-guardian"]
@@ -40,13 +40,6 @@ class Guardian:
                 cwd="/",
                 start_new_session=True,  # out of reach of Ctrl-Z, and of a kill of our process group
             )
-        self._line.settimeout(START_LIMIT_S)
-        with contextlib.suppress(OSError):
-            if self._line.recv(1):
-                self._line.setblocking(False)
-                return
-        self.dismiss(stopped=True)
-        raise DeviceError("The guardian process did not start. Check that the computer has memory to spare.")
 
     @classmethod
     def of_port(cls, port: int, last_words: bytes) -> "Guardian":
@@ -57,8 +50,22 @@ class Guardian:
         """The last beat is so old that the guardian may have stopped the robot."""
         return time.monotonic() - self._beat_s > FREEZE_S
 
+    def await_ready(self) -> None:
+        """Raises DeviceError."""
+        self._line.settimeout(START_LIMIT_S)
+        with contextlib.suppress(OSError):
+            self._ready = bool(self._line.recv(1))
+            self._line.setblocking(False)
+        if not self._ready:
+            self.dismiss(stopped=True)
+            raise DeviceError(
+                "The guardian process did not start. Check that the computer has memory to spare."
+            )
+
     def beat(self) -> bool:
         """False if this beat came too late. Raises DeviceError if the guardian is gone or frozen."""
+        if not self._ready:
+            self.await_ready()
         now_s = time.monotonic()
         if 0 <= now_s - self._beat_s < BEAT_EVERY_S:
             return True

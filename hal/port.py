@@ -87,7 +87,7 @@ class SerialPort:
                 f"Port {self.name} may lose a stop. Only a link board, which stops by itself, can use udp://."
             )
         self._last_words = last_words
-        self._start_guardian()
+        self._start_guardian(wait=False)  # it starts up while the device is greeted
 
     def beat(self) -> bool:
         """Tell the guardian that we live. False if we had frozen: nothing has been written since then."""
@@ -149,7 +149,7 @@ class SerialPort:
         if self._socket:  # or TCP would hold a stop back until the command before it is acknowledged
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         if self._last_words:
-            self._start_guardian()
+            self._start_guardian(wait=True)  # in the worker, so that no tick has to
 
     def _why_unopened(self, error: Exception) -> str:
         """The library's own words quote the address, which may hold a password."""
@@ -167,10 +167,12 @@ class SerialPort:
     def _socket(self) -> socket.socket | None:
         return getattr(self._serial, "_socket", None)
 
-    def _start_guardian(self) -> None:
+    def _start_guardian(self, *, wait: bool) -> None:
         words = self._last_words.replace(_TELNET_ESCAPE, _TELNET_ESCAPE * (1 + self._telnet))
         try:
             self._guardian = Guardian.of_port((self._socket or self._serial).fileno(), words)
+            if wait:
+                self._guardian.await_ready()
         except (OSError, DeviceError) as error:
             self._close()
             if isinstance(error, io.UnsupportedOperation):

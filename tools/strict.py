@@ -1,6 +1,5 @@
 """Checking what a person wrote against a type, with a suggestion for each misspelt name."""
 
-import difflib
 import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -21,6 +20,8 @@ _FORMS = {
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
+    import difflib  # only a mistake needs it, and every start would wait
+
     names = sorted(known)
     close = difflib.get_close_matches(word.lower(), names, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(names)}."

@@ -200,7 +200,9 @@ def keep_score(world: RoomWorld, forward_m: float, steps: float) -> None:
         body.y_m / CELL_M,
     )
     if score.brushing:
-        score.swept += sweep_strip(world.dust, -1, x0, y0, x1, y1, 0.5 * world.spec.width_m / CELL_M, SWEPT)[0]
+        score.swept += sweep_strip(world.dust, -1, x0, y0, x1, y1, 0.5 * world.spec.width_m / CELL_M, SWEPT)[
+            0
+        ]
     score.painted_x_m, score.painted_y_m = body.x_m, body.y_m
     while score.marks < len(MARKS) and score.swept >= MARKS[score.marks] * score.cells:
         mark = world.marks[score.marks]

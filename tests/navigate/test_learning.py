@@ -99,7 +99,7 @@ def test_the_table_of_barriers_has_a_fixed_size_and_keeps_the_newest():
 
 def test_the_demo_gets_better(cli, tmp_path):
     report = cli("demo", "--json").json
-    off, first, *_, last = report["trips"]
+    off, _, first, *_, last, _ = report["trips"]  # each there, and not back
     assert last["seconds"] < first["seconds"] < off["seconds"] and last["touches"] < first["touches"]
     assert (tmp_path / report["picture"]).exists()
 

@@ -109,7 +109,7 @@ def test_what_commissioning_found_survives_a_reboot():
     assert room.go(100, 400) is None
 
 
-def test_a_reversed_encoder_is_a_fault_beforepeed_control_is_used():
+def test_a_reversed_encoder_is_a_fault_before_speed_control_is_used():
     room = Room()
     poll = room.loop._robot.poll
     room.loop._robot.poll = lambda now_s: (it := poll(now_s))._replace(

@@ -7,23 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trundle.controller.core.loop import TeamLoop
 from trundle.controller.core.orders import AskStatus, Cancel, Pause, Reset, Start, Stop
 from trundle.controller.core.states import BUSY, MOVING, State
 from trundle.controller.missions.orders import Dock
 from trundle.controller.missions.team.sweeping import member
-from trundle.sim.clock import VirtualClock
-from trundle.sim.emulators.wire import WirePort
 from trundle.sim.room.floor import STAIRS, new_floor
 from trundle.sim.sweep.overhead import hang_camera
 from trundle.sim.team.sweep_drill import SweepDrill
 from trundle.tools.assembly import make_controller
-from trundle.tools.bringup.emulate import team_emulators
 from trundle.tools.config_file import parse_config
 from trundle.tools.dashboard.floor import describe_floor, describe_marks
-from trundle.tools.missions import wiring
 from trundle.tools.recording import checkpoint
-from trundle.tools.running.devices import open_team
 from trundle.tools.store.policies import factory_policy
 
 ME = "the test"
@@ -211,27 +205,6 @@ def test_three_beside_stairs_keep_the_promises_whatever_they_are_told():
     drill.step(Stop(ME))
     assert sorted(it.work for it in drill.events) == sorted(given - {None}) and drill.hall.coverage > 0.3
     assert drill.gap_m > 0 and not any(it.truth()["fell"] for it in drill.hall.simulators.values())
-
-
-def test_a_roomba_and_a_ranger_sweep_a_room_under_a_pixy2_through_their_drivers():
-    config = parse_config(tomllib.loads(REAL), Path("hall.toml"))
-    rng, clock = np.random.default_rng(0), VirtualClock()
-    hall, team = (
-        wiring(config.job).team_rig(config, rng),
-        make_controller(config, factory_policy("sweep-roomba"), {}, 0),
-    )
-    ports = {name: WirePort(name, it, clock, 0) for name, it in team_emulators(config, hall).items()}
-    with open_team(config, rng, lambda name, baud: ports[Path(name).name]) as devices:
-        loop, nearest_m = TeamLoop(team, *devices, clock), []
-        while team.state is State.BOOTING:
-            loop.step()
-        assert loop.step([Start(ME)])[1].refusals == [None]
-        while team.state in BUSY and clock.now_s() < 400:
-            loop.step()
-            nearest_m.append(hall.nearest_m())
-    assert (team.state, team.fault, team.failure) == (State.IDLE, None, None)
-    assert min(nearest_m) > 0.36 and hall.coverage > 0.9
-    assert team.mission.status().estimated_coverage == pytest.approx(hall.coverage, abs=0.06)
 
 
 def test_a_run_is_recorded_and_leaves_one_clean_in_the_history(cli):

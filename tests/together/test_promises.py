@@ -14,14 +14,13 @@ from trundle.sim.room.floor import BORDER, CELL_M, STAIRS, new_floor
 from trundle.sim.room.world import new_world
 from trundle.sim.simulator import Simulator
 from trundle.sim.stairwell import Stairwell
-from trundle.tools.benchmarks.hazards import CAMERAS, ROBOTS, pixel
-from trundle.tools.labs.wired import Wired
+from trundle.tools.benchmarks.hazards import pixel
+from trundle.tools.labs.wired import CAMERAS, RANGER, ROBOTS, Wired
 from trundle.tools.missions import wiring
 from trundle.tools.store.flash_sync import FlashSync
 from trundle.tools.store.images import open_image
 from trundle.tools.sweep.wiring import Wiring, spec_of
 
-RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 SET_UPS = [
     {"job": "sweep", "robot": it} for it in (ROBOTS["roomba"], RANGER, ROBOTS["link"], ROBOTS["roomba"])
 ] + [

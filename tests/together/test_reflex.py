@@ -7,10 +7,9 @@ import pytest
 
 from trundle.controller.core.states import State
 from trundle.hal.interfaces import Sighting, Surroundings
-from trundle.tools.benchmarks.hazards import ROBOTS, approaches, navigating, pixel
-from trundle.tools.labs.wired import Wired
+from trundle.tools.benchmarks.hazards import approaches, navigating, pixel
+from trundle.tools.labs.wired import RANGER, ROBOTS, Wired
 
-RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 SWEEPERS = {"roomba": ROBOTS["roomba"], "ranger": RANGER, "link": ROBOTS["link"]}
 
 

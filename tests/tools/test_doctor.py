@@ -25,7 +25,7 @@ RANGER = ROOMBA.replace("roomba", "arduino-bridge") + (
 )
 
 
-class Clinic:
+class Checked:
     def __init__(self, folder, text, **rig_methods):
         self.path, self.clock, self.moved = folder / "robot.toml", VirtualClock(), False
         self.path.write_text(text)
@@ -64,7 +64,7 @@ class Clinic:
     ids=["arduino", "link", "roomba", "ranger"],
 )
 def test_a_sound_robot_passes(tmp_path, text, checks):
-    found = Clinic(tmp_path, text).examine()
+    found = Checked(tmp_path, text).examine()
     assert found.keys() >= {"config", "flash", "robot", *checks}
     assert all(line.startswith("ok") for line in found.values()), found
 
@@ -75,64 +75,68 @@ def test_a_sound_robot_passes(tmp_path, text, checks):
     ids=["arduino", "pixy2", "roomba"],
 )
 def test_a_silent_device_fails_alone(tmp_path, text, device, remedy):
-    clinic = Clinic(tmp_path, text)
-    clinic.ports[device].wire.disturb(drop=1.0)
-    clinic.assert_only(device, "FAIL", remedy)
+    checked = Checked(tmp_path, text)
+    checked.ports[device].wire.disturb(drop=1.0)
+    checked.assert_only(device, "FAIL", remedy)
 
 
 def test_a_wire_too_poor_to_drive_on(tmp_path):
-    clinic = Clinic(tmp_path, ROOMBA)
-    clinic.ports["robot"].wire.disturb(drop=0.04, towards="host")
-    clinic.assert_only("robot", "FAIL", "nothing new", "stale_s")
+    checked = Checked(tmp_path, ROOMBA)
+    checked.ports["robot"].wire.disturb(drop=0.04, towards="host")
+    checked.assert_only("robot", "FAIL", "nothing new", "stale_s")
 
 
 def test_the_marker(tmp_path):
-    Clinic(tmp_path, NAVIGATE, look=lambda: None).assert_only("marker", "FAIL", "not seen", "PixyMon")
+    Checked(tmp_path, NAVIGATE, look=lambda: None).assert_only("marker", "FAIL", "not seen", "PixyMon")
     ring = NAVIGATE + "ring = { centre = [158, 104], outer = 100 }\n"
-    Clinic(tmp_path, ring, look=lambda: Sighting(10, 10, 0)).assert_only("marker", "FAIL", "outside the ring")
+    Checked(tmp_path, ring, look=lambda: Sighting(10, 10, 0)).assert_only(
+        "marker", "FAIL", "outside the ring"
+    )
     rng = np.random.default_rng(0)
-    seldom = Clinic(tmp_path, LINK, look=lambda: Sighting(99, 99, 0) if rng.random() < 0.5 else None)
+    seldom = Checked(tmp_path, LINK, look=lambda: Sighting(99, 99, 0) if rng.random() < 0.5 else None)
     seldom.assert_only("marker", "warn", "of the frames")
-    Clinic(tmp_path, LINK, look=lambda: Sighting(rng.choice([50, 250]), 99, 0)).assert_only("marker", "jumps")
+    Checked(tmp_path, LINK, look=lambda: Sighting(rng.choice([50, 250]), 99, 0)).assert_only(
+        "marker", "jumps"
+    )
 
 
 def test_the_sensors(tmp_path):
     def feeling(bumps, cliffs):
-        return Clinic(tmp_path, ROOMBA, feel=lambda: Surroundings(bumps, None, (0,) * 6, cliffs))
+        return Checked(tmp_path, ROOMBA, feel=lambda: Surroundings(bumps, None, (0,) * 6, cliffs))
 
     feeling((True, False), (False,) * 4).assert_only("bumper", "FAIL", "pressed: left.")
     feeling((False, False), (False, True, False, False)).assert_only("cliff sensors", "FAIL", "front left")
-    clinic = Clinic(tmp_path, ROOMBA)
-    clinic.devices["robot"].body.charge_mah = 200
-    clinic.assert_only("battery", "FAIL", "Charge it")
-    clinic = Clinic(tmp_path, ROOMBA)
-    clinic.devices["robot"].body.lifted = True
-    clinic.assert_only("wheels", "FAIL", "lifted")
+    checked = Checked(tmp_path, ROOMBA)
+    checked.devices["robot"].body.charge_mah = 200
+    checked.assert_only("battery", "FAIL", "Charge it")
+    checked = Checked(tmp_path, ROOMBA)
+    checked.devices["robot"].body.lifted = True
+    checked.assert_only("wheels", "FAIL", "lifted")
 
 
 def test_the_image(tmp_path):
-    clinic, image = Clinic(tmp_path, NAVIGATE), tmp_path / "robot.flash"
+    checked, image = Checked(tmp_path, NAVIGATE), tmp_path / "robot.flash"
     create_image(image, factory_policy("navigate"), on_trial=True)
-    assert clinic.examine()["flash"].endswith("on trial")
+    assert checked.examine()["flash"].endswith("on trial")
     create_image(image, factory_policy("sweep-roomba"), on_trial=False)
-    Clinic(tmp_path, NAVIGATE).assert_only("flash", "FAIL", "'sweep' job")
+    Checked(tmp_path, NAVIGATE).assert_only("flash", "FAIL", "'sweep' job")
     image.write_bytes(b"not an image")
-    Clinic(tmp_path, NAVIGATE).assert_only("flash", "FAIL", "robot.flash")
-    Clinic(tmp_path, NAVIGATE.replace("robot.flash", "no/a.flash")).assert_only("flash", "FAIL", "folder")
+    Checked(tmp_path, NAVIGATE).assert_only("flash", "FAIL", "robot.flash")
+    Checked(tmp_path, NAVIGATE.replace("robot.flash", "no/a.flash")).assert_only("flash", "FAIL", "folder")
 
 
 def test_one_port_for_both_is_not_opened(tmp_path):
-    clinic = Clinic(tmp_path, NAVIGATE.replace('port = "camera"', 'port = "robot"'))
-    clinic.ports.clear()
-    clinic.assert_only("ports", "FAIL", "one port")
+    checked = Checked(tmp_path, NAVIGATE.replace('port = "camera"', 'port = "robot"'))
+    checked.ports.clear()
+    checked.assert_only("ports", "FAIL", "one port")
 
 
 def test_a_cameras_node_is_checked_without_a_robot(tmp_path):
-    clinic = Clinic(tmp_path, NAVIGATE)
+    checked = Checked(tmp_path, NAVIGATE)
     node = NAVIGATE[: NAVIGATE.index("[robot]")] + NAVIGATE[NAVIGATE.index("[camera]") :]
-    clinic.path.write_text(node + '[network]\nname = "hall"\ncertificates = "keys"\n')
-    assert list(clinic.examine()) == ["config", "flash", "certificates", "camera", "marker"]
-    clinic.assert_only("certificates", "FAIL", "network certify")
+    checked.path.write_text(node + '[network]\nname = "hall"\ncertificates = "keys"\n')
+    assert list(checked.examine()) == ["config", "flash", "certificates", "camera", "marker"]
+    checked.assert_only("certificates", "FAIL", "network certify")
 
 
 def test_on_real_ports(cli, serve, monkeypatch):

@@ -105,6 +105,12 @@ def test_a_device_that_never_answered_is_sent_nothing(far):
     assert far.heard(quiet_s=2 * FREEZE_S) == b""
 
 
+def test_a_device_gives_no_reading_unless_its_guardian_has_started(monkeypatch):
+    monkeypatch.setattr("trundle.hal.guardian._PROGRAM", Path(os.devnull))
+    with contextlib.closing(FarEnd()) as far, pytest.raises(DeviceError, match="did not start"):
+        far.answer()
+
+
 def test_a_clean_close_sends_the_stop_and_leaves_no_process_or_lock(far):
     far.answer()
     assert guardians_of(os.getpid()) and not is_free(far.path)

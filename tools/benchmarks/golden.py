@@ -22,11 +22,9 @@ from trundle.sim.stairwell import Stairwell
 from trundle.sim.sweep import evaluation, training
 from trundle.sim.sweep.stage import Stage
 from trundle.tools.benchmarks import Figures
-from trundle.tools.benchmarks.hazards import ROBOTS, navigating, pixel
-from trundle.tools.labs.wired import Wired
+from trundle.tools.benchmarks.hazards import navigating, pixel
+from trundle.tools.labs.wired import RANGER, ROBOTS, Wired
 from trundle.tools.store.policies import factory_policy
-
-RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
 
 
 def measure(quick: bool) -> Iterator[Figures]:

@@ -17,18 +17,10 @@ from trundle.sim.camera.lens import project
 from trundle.sim.rug import Rug
 from trundle.sim.stairwell import Stairwell
 from trundle.tools.benchmarks import Figures
-from trundle.tools.labs.wired import Wired
+from trundle.tools.labs.wired import CAMERAS, ROBOTS, Wired
 from trundle.tools.running.forks import FORK
 
 STREAM = 14  # of random numbers; 13 was used to find faults
-BRIDGE = {"driver": "arduino-bridge", "port": "robot", "wheel_base_m": 0.2}
-ROBOTS: dict[str, dict[str, Any]] = {
-    "arduino-bridge": BRIDGE | {"counts_per_m": 9400},
-    "arduino-bridge, open loop": BRIDGE,
-    "link": BRIDGE | {"driver": "link", "counts_per_m": 9400},
-    "roomba": {"driver": "roomba", "port": "robot"},
-}
-CAMERAS = ("pixy2", "link")
 TROUBLES = ("none", "a slow rug", "a weak wheel", "none", "none")
 MOVES = ("shifted", "raised", "lowered", "mirrored")
 APPROACHES, TRIPS = 10, 25  # after each commissioning

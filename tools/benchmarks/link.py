@@ -20,6 +20,8 @@ CUTS: dict[str, Towards] = {"commands are lost": "device", "readings are lost": 
 class _Rig:
     """A host that keeps ordering the robot ahead, whatever happens: there is no gate here."""
 
+    brushing = False
+
     def __init__(self, seed: int) -> None:
         self.clock, self._body, spec = VirtualClock(), Body(), RobotSpec()
         self.board = LinkBoardEmulator(spec, self)

@@ -46,7 +46,9 @@ FIRST_READING_S = 30.0  # drivers say sooner why a device is silent; a stream ta
 
 
 @dataclass
-class _Patient:
+class _Hearing:
+    """What one device has sent while it was listened to."""
+
     name: str  # its section of the config
     device: Any
     stale_s: float
@@ -58,7 +60,7 @@ class _Patient:
     oldest_s: float = 0.0  # the greatest age that its newest reading reached
     error: str | None = None
 
-    def visit(self, now_s: float) -> None:
+    def poll(self, now_s: float) -> None:
         try:
             if reading := self.device.poll(now_s):
                 reading = self.vet(reading)
@@ -84,32 +86,32 @@ def examine(
         if files := config.network and config.network.files():
             yield _check_certificates(files)
         with background_log(), contextlib.ExitStack() as stack:
-            patients, refusals = _admit(config, make_port, stack)
-            ended_s = _listen(patients, listen_s, clock or MonotonicClock())
+            hearings, refusals = _admit(config, make_port, stack)
+            ended_s = _listen(hearings, listen_s, clock or MonotonicClock())
     yield from refusals  # only now: a slow reader must not keep a robot waiting
-    for patient in patients:
-        yield from (_whose(patient.name, patient.config, it) for it in _judge(patient, ended_s))
+    for hearing in hearings:
+        yield from (_whose(hearing.name, hearing.config, it) for it in _judge(hearing, ended_s))
 
 
-def _judge(patient: _Patient, ended_s: float) -> Iterator[Finding]:
-    config = patient.config
-    if patient.error or patient.first_s is None:
+def _judge(hearing: _Hearing, ended_s: float) -> Iterator[Finding]:
+    config = hearing.config
+    if hearing.error or hearing.first_s is None:
         silent = f"It sent nothing in {FIRST_READING_S:.0f} s. Check its cable and power."
-        yield Finding(patient.name, FAIL, patient.error or silent)
+        yield Finding(hearing.name, FAIL, hearing.error or silent)
         return
-    rate_hz = len(patient.readings) / (ended_s - patient.first_s)
-    stall_s = config.limits.stall_s if patient.name in ("robot", "camera") else 0.0
-    yield judge_pace(patient.name, rate_hz, patient.oldest_s, patient.stale_s, stall_s)
-    if patient.name == "robot":
-        yield from judge_sensors(config, patient.readings)
-        if not getattr(patient.device, "guarded", True):
+    rate_hz = len(hearing.readings) / (ended_s - hearing.first_s)
+    stall_s = config.limits.stall_s if hearing.name in ("robot", "camera") else 0.0
+    yield judge_pace(hearing.name, rate_hz, hearing.oldest_s, hearing.stale_s, stall_s)
+    if hearing.name == "robot":
+        yield from judge_sensors(config, hearing.readings)
+        if not getattr(hearing.device, "guarded", True):
             yield Finding("guardian", WARN, UNGUARDED)
-    elif patient.name == "lidar":
-        yield judge_scans(patient.readings)
-    elif patient.name == "camera" and config.camera and config.robots:
-        yield from judge_markers(config, config.camera, patient.readings)
-    elif patient.name == "camera" and config.camera:
-        yield judge_marker(config.camera, patient.readings)
+    elif hearing.name == "lidar":
+        yield judge_scans(hearing.readings)
+    elif hearing.name == "camera" and config.camera and config.robots:
+        yield from judge_markers(config, config.camera, hearing.readings)
+    elif hearing.name == "camera" and config.camera:
+        yield judge_marker(config.camera, hearing.readings)
 
 
 def _whose(section: str, config: Config, finding: Finding) -> Finding:
@@ -147,7 +149,7 @@ def _check_certificates(files: tuple[Path, ...]) -> Finding:
 
 def _admit(
     config: Config, make_port: PortMaker, stack: contextlib.ExitStack
-) -> tuple[list[_Patient], list[Finding]]:
+) -> tuple[list[_Hearing], list[Finding]]:
     """Each device is opened by itself, so that one failure does not hide another."""
     wanted = (
         ("lidar", config.lidar if config.robot.driver != SIM else None, config),
@@ -156,7 +158,7 @@ def _admit(
         *(("robot", it.robot, it) for it in reversed(config.each_robot())),
     )
     sections: list[tuple[str, Any, Config]] = [it for it in wanted if it[1] and it[1].driver != REMOTE]
-    patients: list[_Patient] = []
+    hearings: list[_Hearing] = []
     refusals = []
     if config.robot.driver == SIM:
         if config.robots:
@@ -164,7 +166,7 @@ def _admit(
             devices: Sequence[Any] = [*robots.values(), camera]
         else:
             devices = wiring(config.job).simulated_devices(config, np.random.default_rng(0))
-        return [_patient(device, *it) for device, it in zip(devices, reversed(sections), strict=False)], []
+        return [_hearing_of(device, *it) for device, it in zip(devices, reversed(sections), strict=False)], []
     ports = [os.path.realpath(port) for _, keys, _ in sections if (port := getattr(keys, "port", ""))]
     if len(set(ports)) < len(ports):  # a camera's greeting may mean anything to a robot
         return [], [Finding("ports", FAIL, "Two devices have one port. See trundle ports.")]
@@ -184,13 +186,13 @@ def _admit(
             refusals.append(_whose(name, own, Finding(name, FAIL, str(error))))
         else:
             stack.callback(device.close)
-            patients.insert(0, _patient(device, name, keys, own))
-    return patients, refusals
+            hearings.insert(0, _hearing_of(device, name, keys, own))
+    return hearings, refusals
 
 
-def _patient(device: Any, name: str, keys: Any, config: Config) -> _Patient:
+def _hearing_of(device: Any, name: str, keys: Any, config: Config) -> _Hearing:
     vets: dict[str, Callable[[Any], Any]] = {"robot": Vetting(config.limits).robot, "camera": vet_frame}
-    return _Patient(name, device, getattr(keys, "stale_s", SILENT_S), vets.get(name, lambda it: it), config)
+    return _Hearing(name, device, getattr(keys, "stale_s", SILENT_S), vets.get(name, lambda it: it), config)
 
 
 def _check_access(keys: Any) -> None:
@@ -201,16 +203,16 @@ def _check_access(keys: Any) -> None:
         raise BadInput(f"{public_name(place)} {problem}")
 
 
-def _listen(patients: list[_Patient], listen_s: float, clock: Clock) -> float:
+def _listen(hearings: list[_Hearing], listen_s: float, clock: Clock) -> float:
     """Until each has failed, or has been heard for that long. Returns the time."""
     began_s = clock.now_s()
     while True:
         now_s = clock.now_s()
-        for patient in patients:
-            patient.visit(now_s)
+        for hearing in hearings:
+            hearing.poll(now_s)
         ends_s = [
             began_s + FIRST_READING_S if it.first_s is None else it.first_s + listen_s
-            for it in patients
+            for it in hearings
             if not it.error
         ]
         if now_s >= max(ends_s, default=now_s):

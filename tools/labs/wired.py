@@ -20,6 +20,16 @@ from trundle.tools.config_file import parse_config
 from trundle.tools.missions import order_kinds, wiring
 from trundle.tools.running.devices import open_devices
 
+BRIDGE = {"driver": "arduino-bridge", "port": "robot", "wheel_base_m": 0.2}
+ROBOTS: dict[str, dict[str, Any]] = {
+    "arduino-bridge": BRIDGE | {"counts_per_m": 9400},
+    "arduino-bridge, open loop": BRIDGE,
+    "link": BRIDGE | {"driver": "link", "counts_per_m": 9400},
+    "roomba": {"driver": "roomba", "port": "robot"},
+}
+RANGER = ROBOTS["arduino-bridge"] | {"bump_pins": [4, 7], "range_pins": [14, 15, 16], "range_inset_m": 0.1}
+CAMERAS = ("pixy2", "link")
+
 
 def order_of(verb: str, point_px: tuple[float, float] | None = None) -> Order:
     kind: Any = order_kinds()[verb]

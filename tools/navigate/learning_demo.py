@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -25,13 +26,8 @@ def demo(picture: Path, seed: int) -> dict[str, Any]:
         life.go(START_M)
         life.furnish([(BOX_M, HALF_M)])
         life.simulator.motors = Motors(wear=Wear(share=0.5))
-        trips[use] = [life.go(it) for it in (TARGET_M, START_M) * count][::2]
-    shown = {
-        "Learning off": trips["frozen"][0],
-        "First trip": trips["online"][0],
-        "Fifth time there": trips["online"][-1],
-    }
-    _draw(picture, shown)
+        trips[use] = [life.go(it) for it in (TARGET_M, START_M) * count]
+    _draw(picture, trips["frozen"], trips["online"])
     rows = [
         {"trip": trip, "learning": learning, "seconds": _finite(it.seconds), "touches": it.touches}
         for learning, use in (("off", "frozen"), ("on", "online"))
@@ -44,21 +40,27 @@ def _finite(seconds: float) -> float | None:
     return round(seconds, 1) if math.isfinite(seconds) else None
 
 
-def _draw(picture: Path, trips: dict[str, Trip]) -> None:
-    figure = Figure((12, 3.6), layout="constrained")
+def _draw(picture: Path, frozen: list[Trip], online: list[Trip]) -> None:
+    figure = Figure((12, 3.1), layout="constrained")
     figure.suptitle("A simulated robot whose left wheel gives half, and a box that it was not told of")
-    for axes, (name, trip) in zip(figure.subplots(1, len(trips)), trips.items(), strict=True):
-        corner_m, path_m = BOX_M - HALF_M, np.array(trip.path_m)
-        axes.add_patch(
-            Rectangle((corner_m.real, corner_m.imag), 2 * HALF_M.real, 2 * HALF_M.imag, color="0.4")
-        )
-        axes.plot(path_m.real, path_m.imag, linewidth=2)
-        for word, point_m, colour in (("start", path_m[0], "tab:blue"), ("target", TARGET_M, "tab:green")):
-            axes.plot(point_m.real, point_m.imag, "o", color=colour)
-            axes.annotate(
-                word, (point_m.real, point_m.imag), (0, -14), textcoords="offset points", ha="center"
-            )
-        outcome = f"{trip.seconds:.0f} s" if math.isfinite(trip.seconds) else "gives up"
-        axes.set_title(f"{name}: {outcome}, {trip.touches} {'touch' if trip.touches == 1 else 'touches'}")
-        axes.set(xlim=(-2.4, 3.0), ylim=(-1.6, 2.1), aspect="equal", xticks=[], yticks=[])
+    *floors, chart = figure.subplots(1, 4)
+    shown = {"Learning off": frozen[0], "Trip 1": online[0], f"Trip {len(online) - 1}": online[-2]}
+    for axes, (name, trip) in zip(floors, shown.items(), strict=True):
+        _draw_path(axes, name, trip)
+    chart.bar(range(1, len(online) + 1), [_finite(it.seconds) or math.nan for it in online])
+    chart.axhline(frozen[0].seconds, color="0.4", linestyle="--", label="learning off")
+    chart.set(title="Every trip, there and back", ylabel="seconds", xticks=range(1, len(online) + 1))
+    chart.legend(frameon=False)
     save_png(figure, picture)
+
+
+def _draw_path(axes: Axes, name: str, trip: Trip) -> None:
+    corner_m, path_m = BOX_M - HALF_M, np.array(trip.path_m)
+    axes.add_patch(Rectangle((corner_m.real, corner_m.imag), 2 * HALF_M.real, 2 * HALF_M.imag, color="0.4"))
+    axes.plot(path_m.real, path_m.imag, linewidth=2)
+    for word, point_m, colour in (("start", path_m[0], "tab:blue"), ("target", TARGET_M, "tab:green")):
+        axes.plot(point_m.real, point_m.imag, "o", color=colour)
+        axes.annotate(word, (point_m.real, point_m.imag), (0, -14), textcoords="offset points", ha="center")
+    outcome = f"{trip.seconds:.0f} s" if math.isfinite(trip.seconds) else "gives up"
+    axes.set_title(f"{name}: {outcome}, {trip.touches} {'touch' if trip.touches == 1 else 'touches'}")
+    axes.set(xlim=(-2.4, 3.0), ylim=(-2.0, 2.4), aspect="equal", xticks=[], yticks=[])

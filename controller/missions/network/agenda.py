@@ -41,7 +41,7 @@ class Agenda:
         return queue[0] if queue else None
 
     def end_survey(self) -> None:
-        self.surveying, self._surveyed = False, set()
+        self.surveying, self._surveyed, self._put_off = False, set(), set()
 
     def surveyed(self, camera: str) -> None:
         self._surveyed.add(camera)

@@ -202,8 +202,8 @@ class Memory:
 
     def tend(self) -> None:
         """Called on every tick. What a save would finish is finished here too, so that a replay agrees."""
-        while not self.has_settled() and self._cut_short:
-            pass
+        if not self.has_settled() and self._cut_short:
+            self.settle()
 
     def settle(self) -> None:
         while not self.has_settled():

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from trundle.tools.benchmarks import Figures, gym, peers
-from trundle.tools.benchmarks.speed import commands, homes, running, ticks, tracking, virtual_time
+from trundle.tools.benchmarks import Figures, peers
+from trundle.tools.benchmarks.speed import commands, gym, homes, running, ticks, tracking, virtual_time
 
 
 def measure(quick: bool) -> Iterator[Figures]:
