@@ -47,10 +47,17 @@ def _draw(picture: Path, frozen: list[Trip], online: list[Trip]) -> None:
     shown = {"Learning off": frozen[0], "Trip 1": online[0], f"Trip {len(online) - 1}": online[-2]}
     for axes, (name, trip) in zip(floors, shown.items(), strict=True):
         _draw_path(axes, name, trip)
-    chart.bar(range(1, len(online) + 1), [_finite(it.seconds) or math.nan for it in online])
+    for touched, label, colour in (False, "no touch", "tab:blue"), (True, "touched the box", "tab:orange"):
+        bars = {
+            at: _finite(it.seconds) or math.nan
+            for at, it in enumerate(online, 1)
+            if bool(it.touches) == touched
+        }
+        chart.bar([*bars], [*bars.values()], color=colour, label=label)
     chart.axhline(frozen[0].seconds, color="0.4", linestyle="--", label="learning off")
+    chart.margins(y=0.3)
     chart.set(title="Every trip, there and back", ylabel="seconds", xticks=range(1, len(online) + 1))
-    chart.legend(frameon=False)
+    chart.legend(frameon=False, fontsize="small")
     save_png(figure, picture)
 
 
