@@ -23,7 +23,7 @@ class Guardian:
     def __init__(self, program: bytes, port: int | None = None, last_words: bytes = b"") -> None:
         """It starts up meanwhile. From the first `beat` on, it stops the robot if the beats end."""
         self._beat_s = math.inf
-        self._unanswered, self._ready = 0, False
+        self._unanswered, self._ready, self._ready_by_s = 0, False, time.monotonic() + START_LIMIT_S
         self._line, theirs = socket.socketpair()
         # Nothing in its command line says "trundle", so `pkill -9 -f trundle` does not take it along.
         command = [os.path.realpath(sys.executable), "-I", "-S", "-", "motor-guardian"]
@@ -50,22 +50,27 @@ class Guardian:
         """The last beat is so old that the guardian may have stopped the robot."""
         return time.monotonic() - self._beat_s > FREEZE_S
 
-    def await_ready(self) -> None:
-        """Raises DeviceError."""
-        self._line.settimeout(START_LIMIT_S)
-        with contextlib.suppress(OSError):
+    def is_ready(self, *, wait: bool) -> bool:
+        """Raises DeviceError if it will never be."""
+        if self._ready:
+            return True
+        self._line.settimeout(max(0.0, self._ready_by_s - time.monotonic()) if wait else 0.0)
+        try:
             self._ready = bool(self._line.recv(1))
-            self._line.setblocking(False)
+        except OSError as error:
+            if isinstance(error, BlockingIOError) and time.monotonic() < self._ready_by_s:
+                return False
         if not self._ready:
             self.dismiss(stopped=True)
             raise DeviceError(
                 "The guardian process did not start. Check that the computer has memory to spare."
             )
+        self._line.setblocking(False)
+        return True
 
     def beat(self) -> bool:
         """False if this beat came too late. Raises DeviceError if the guardian is gone or frozen."""
-        if not self._ready:
-            self.await_ready()
+        self.is_ready(wait=True)
         now_s = time.monotonic()
         if 0 <= now_s - self._beat_s < BEAT_EVERY_S:
             return True

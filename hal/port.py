@@ -89,6 +89,13 @@ class SerialPort:
         self._last_words = last_words
         self._start_guardian(wait=False)  # it starts up while the device is greeted
 
+    def awaits_guardian(self) -> bool:
+        with self._in_use():
+            try:
+                return self._guardian is not None and not self._guardian.is_ready(wait=False)
+            except DeviceError as error:
+                raise DeviceError(f"Port {self.name} has no guardian: {error}") from error
+
     def beat(self) -> bool:
         """Tell the guardian that we live. False if we had frozen: nothing has been written since then."""
         with self._in_use():
@@ -171,8 +178,7 @@ class SerialPort:
         words = self._last_words.replace(_TELNET_ESCAPE, _TELNET_ESCAPE * (1 + self._telnet))
         try:
             self._guardian = Guardian.of_port((self._socket or self._serial).fileno(), words)
-            if wait:
-                self._guardian.await_ready()
+            self._guardian.is_ready(wait=wait)
         except (OSError, DeviceError) as error:
             self._close()
             if isinstance(error, io.UnsupportedOperation):

@@ -55,6 +55,8 @@ class SerialDevice(ABC, Generic[Reading]):
         if reading is not None:
             self._working, self._deadline_s = True, now_s + self.silence_limit_s
             if not self._recognised:
+                if self._awaits_guardian():
+                    return None  # without a reading, the controller moves nothing
                 self._recognised = True
                 self._beat()  # arms the guardian before anything can move
         elif now_s > self._deadline_s:
@@ -101,6 +103,10 @@ class SerialDevice(ABC, Generic[Reading]):
     def _read(self) -> bytes:
         with self._using_port():
             return self.port.read()
+
+    def _awaits_guardian(self) -> bool:
+        with self._using_port():
+            return isinstance(self.port, SerialPort) and self.port.awaits_guardian()
 
     def _beat(self) -> bool:
         if not (self._recognised and isinstance(self.port, SerialPort)):

@@ -53,9 +53,3 @@ class StateMachine:
     def fire(self, trigger: str) -> bool:
         """False, and no change, if the table has no such step from this state."""
         return bool(self._machine.dispatch(trigger))
-
-
-def diagram() -> str:
-    """The table as Mermaid text."""
-    steps = [f"    {source} --> {to}: {trigger}" for trigger, sources, to in TABLE for source in sources]
-    return "\n".join(["stateDiagram-v2", f"    [*] --> {State.BOOTING}", *steps])

@@ -99,11 +99,11 @@ class JointFilter:
         self.add_noise(states_of(self.anchors - 1), deviations)
         return self.anchors - 1
 
-    def copy_pose(self, to: Indices, source: Indices = POSE) -> None:
+    def copy_pose(self, to: Indices) -> None:
         """With all its correlations. Only once it has settled."""
         covariance = self._covariance[: self.size, : self.size]
-        self.mean[to], covariance[to] = self.mean[source], covariance[source]
-        covariance[:, to] = covariance[:, source]
+        self.mean[to], covariance[to] = self.mean[POSE], covariance[POSE]
+        covariance[:, to] = covariance[:, POSE]
 
     def forget(self, states: Indices) -> None:
         self._covariance[states] = self._covariance[:, states] = 0.0

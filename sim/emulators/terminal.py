@@ -10,9 +10,9 @@ from trundle.sim.emulators.wire import Emulator, Wire
 
 
 class Terminal:
-    def __init__(self, device: Emulator, link: Path | None = None, seed: int = 0) -> None:
+    def __init__(self, device: Emulator, link: Path | None = None) -> None:
         """`path` changes at each plugging in. Like a udev rule, `link` names it for as long as it exists."""
-        self.wire = Wire(device, seed)
+        self.wire = Wire(device)
         self._link = link
         self._master: int | None = None
         self.plug_in()

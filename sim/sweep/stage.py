@@ -61,5 +61,5 @@ class Stage:
         return world
 
 
-def slides_stage(robot: RobotName = "ranger", odometry: OdometryName = "exact") -> Stage:
-    return Stage(robot, odometry, slides_room(), start=SLIDES_START)
+def slides_stage() -> Stage:
+    return Stage("ranger", "exact", slides_room(), start=SLIDES_START)

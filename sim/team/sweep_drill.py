@@ -14,7 +14,7 @@ from trundle.controller.core.work import Event
 from trundle.controller.missions.team.crew import RobotEntry
 from trundle.controller.missions.team.sweeping.crew import SweepingCrew
 from trundle.controller.missions.team.team import Team
-from trundle.controller.robot_spec import RobotName, new_spec
+from trundle.controller.robot_spec import new_spec
 from trundle.controller.store.policy import Policy
 from trundle.sim.body import RADIUS_M
 from trundle.sim.clock import VirtualClock
@@ -36,11 +36,10 @@ class SweepDrill:
         overhead: Overhead,
         names: Sequence[str],
         rng: Generator,
-        robot: RobotName = "roomba",
     ) -> None:
-        self.hall = hall = Hall(floor, overhead, {it: new_spec(robot, "camera") for it in names}, rng)
+        self.hall = hall = Hall(floor, overhead, {it: new_spec("roomba", "camera") for it in names}, rng)
         entries = [RobotEntry(it, it, Limits()) for it in names]
-        self.crew = SweepingCrew(policy, {}, entries, [new_spec(robot, "camera") for _ in names], rng)
+        self.crew = SweepingCrew(policy, {}, entries, [new_spec("roomba", "camera") for _ in names], rng)
         self.team = Team(self.crew)
         self.robots = {it: SimRobot(hall.simulators[it]) for it in names}
         self.loop = TeamLoop(self.team, self.robots, hall, VirtualClock())

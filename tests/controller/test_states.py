@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from trundle.controller.core.states import TABLE, State, StateMachine, diagram
+from trundle.controller.core.states import TABLE, State, StateMachine
 
 WAY_TO = {
     State.BOOTING: [],
@@ -33,6 +33,12 @@ def test_a_fault_is_left_only_by_reset_or_shutting_down():
         "shut_down": State.SHUT_DOWN,
     }
     assert all(source is not State.SHUT_DOWN for source, _ in STEPS)
+
+
+def diagram():
+    """The table as Mermaid text."""
+    steps = [f"    {source} --> {to}: {trigger}" for trigger, sources, to in TABLE for source in sources]
+    return "\n".join(["stateDiagram-v2", f"    [*] --> {State.BOOTING}", *steps])
 
 
 def test_the_diagram_in_the_docs_is_the_table():

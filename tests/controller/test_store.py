@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.controller.memory_flash import MemoryFlash, PowerCut
 from trundle.controller.store import envelope, slots
 from trundle.controller.store.image import Image, new_image
 from trundle.controller.store.policy import MAGIC, Policy, decode_policy, encode_policy
 from trundle.hal.errors import BadInput
-from trundle.sim.flash import MemoryFlash, PowerCut
 
 FACTORY = 99
 

@@ -28,7 +28,7 @@ Failed, Skipped = pytest.fail.Exception, pytest.skip.Exception
 def hardware(tmp_path, monkeypatch):
     """Gives a booted robot, its emulators by section, and their world."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(SerialPort, "_start_guardian", lambda self: None)  # which keeps real time
+    monkeypatch.setattr(SerialPort, "_start_guardian", lambda self, wait: None)  # which keeps real time
 
     def boot(data, *, off_floor=False, **configured):
         backend = Backend("hardware", "mine", data, off_floor)

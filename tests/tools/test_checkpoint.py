@@ -63,7 +63,7 @@ def test_a_checkpoint_of_either_kind_of_network_node_goes_on_the_same():
     [
         ["name", "os:getcwd"],
         ["object", "trundle.controller.core.states:Machine", {}],
-        ["struct", "trundle.controller.core.states:diagram", {}],
+        ["struct", "trundle.controller.core.gate:gate", {}],
         ["array", "O", [1], bytes(8)],
     ],
 )

@@ -18,7 +18,7 @@ from tests.bench import NAVIGATE
 from tests.processes import PATIENCE_S, children_of, finish, wait_for
 from tests.tools.served import reset_until_idle, status, wait_for_state
 from trundle.hal.errors import DeviceError
-from trundle.hal.guardian import FREEZE_S
+from trundle.hal.guardian import _PROGRAM, FREEZE_S
 from trundle.hal.guardian_process import REPEAT_EVERY_S, REPEATS
 from trundle.hal.link.codec import encode
 from trundle.hal.port import SerialPort
@@ -75,6 +75,7 @@ class FarEnd:
         self.device = Parrot(SerialPort(self.path, 115200))
 
     def answer(self):
+        wait_for(lambda: not self.device.port.awaits_guardian(), "the guardian")
         os.write(self.master, b"hello")
         wait_for(self.poll, "a reading")
 
@@ -105,10 +106,22 @@ def test_a_device_that_never_answered_is_sent_nothing(far):
     assert far.heard(quiet_s=2 * FREEZE_S) == b""
 
 
-def test_a_device_gives_no_reading_unless_its_guardian_has_started(monkeypatch):
+def test_a_device_gives_no_reading_and_holds_up_no_tick_until_its_guardian_has_started(monkeypatch, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    (slow := tmp_path / "slow.py").write_text(f"open({str(gate)!r}).read()\n{_PROGRAM.read_text()}")
+    monkeypatch.setattr("trundle.hal.guardian._PROGRAM", slow)
+    with contextlib.closing(FarEnd()) as far:
+        os.write(far.master, b"hello")
+        wait_for(lambda: far.device.port._serial.in_waiting, "the answer")
+        assert far.poll() is None
+        gate.write_text("")
+        wait_for(lambda: os.write(far.master, b".") and far.poll(), "a reading")
+
+
+def test_a_guardian_that_ends_at_once_is_an_error_that_names_the_port(monkeypatch):
     monkeypatch.setattr("trundle.hal.guardian._PROGRAM", Path(os.devnull))
-    with contextlib.closing(FarEnd()) as far, pytest.raises(DeviceError, match="did not start"):
-        far.answer()
+    with pytest.raises(DeviceError, match=r"Port /dev/.* did not start"), contextlib.closing(FarEnd()) as far:
+        wait_for(lambda: os.write(far.master, b".") and far.poll(), "the error")
 
 
 def test_a_clean_close_sends_the_stop_and_leaves_no_process_or_lock(far):
@@ -181,6 +194,7 @@ def test_it_guards_a_port_on_the_network(scheme, true_freeze_limit):
         threading.Thread(target=bridge, args=(server,), daemon=True).start()
         device = Parrot(SerialPort(f"{scheme}://127.0.0.1:{server.getsockname()[1]}", 115200))
         with contextlib.closing(device):
+            wait_for(lambda: not device.port.awaits_guardian(), "the guardian")
             device._write(b"?")
             if scheme == "rfc2217":  # whose bytes come one at a time
                 wait_for(lambda: device.port._serial.in_waiting == len(b"hello"), "the answer")

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -36,9 +35,9 @@ def measure(quick: bool) -> Iterator[Figures]:
         yield Figures(title, list(counts[0]), [[sum(it[name] for it in counts) for name in counts[0]]])
 
 
-def navigating(robot: str, camera: str, seed: int, keep_outs: list[Any] | None = None) -> Wired:
+def navigating(robot: str, camera: str, seed: int) -> Wired:
     sections = {"robot": ROBOTS[robot], "camera": {"driver": camera, "port": "camera"}}
-    wired = Wired({"job": "navigate", **sections, "navigate": {"keep_outs": keep_outs or []}}, seed)
+    wired = Wired({"job": "navigate", **sections}, seed)
     wired.leave(State.BOOTING, 10)
     return wired
 

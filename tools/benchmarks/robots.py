@@ -46,9 +46,9 @@ def measure(quick: bool) -> Iterator[Figures]:
     yield beside_rvo(1 if quick else 20)
 
 
-def random_rounds(set_ups: int, rounds: int, counts: tuple[int, ...] = COUNTS) -> Figures:
+def random_rounds(set_ups: int, rounds: int) -> Figures:
     rows = []
-    for count in counts:
+    for count in COUNTS:
         for door in (False, True):
             tally = Tally([], [], [])
             for seed in range(set_ups):

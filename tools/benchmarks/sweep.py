@@ -52,8 +52,8 @@ def _judge(
     return summarise(evaluate(Exam(policy or _factory(stage), stage, rooms, SEED, baseline)))
 
 
-def _to_marks(report: dict[str, Any], key: str = "steps_to") -> list[Any]:
-    return [report[key][mark] or "never" for mark in MARKS]
+def _to_marks(report: dict[str, Any]) -> list[Any]:
+    return [report["steps_to"][mark] or "never" for mark in MARKS]
 
 
 def _choosers(stage: Stage, rooms: int) -> Figures:

@@ -26,7 +26,7 @@ class OwnGuardian:
         values = {"folder": os.getcwd(), "path": sys.path, "keys": msgspec.json.encode(keys)}
         self._program = _PROGRAM.format(**values).encode()
         self._guardian: Guardian | None = Guardian(self._program)
-        self._guardian.await_ready()
+        self._guardian.is_ready(wait=True)
 
     @property
     def lapsed(self) -> bool:

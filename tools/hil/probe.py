@@ -113,14 +113,12 @@ class Probe:
     def rest(self) -> None:
         self.send(self.zero, COAST_S)
 
-    def turns_for_s(
-        self, frames: Callable[[], bytes], for_s: float = COAST_S, *, greet: bool = False
-    ) -> float:
+    def turns_for_s(self, frames: Callable[[], bytes], *, greet: bool = False) -> float:
         """How far these frames turn a standing robot, in seconds of turning at the test's rate."""
 
         def trial() -> float:
             before_rad = self._heading.rad
-            self.send(frames, for_s)
+            self.send(frames, COAST_S)
             self._recover(greet)
             return self._turned_s(before_rad)
 
