@@ -22,7 +22,7 @@ ABEAM_RAD = 1.5
 ONE_BUMPER_RAD = 0.95  # most such bumps are glancing
 CREEP_M_S = 0.04
 TIGHTEST_ARC_M = 0.06
-ARRIVED_M = 0.005
+ARRIVED_M, NEARLY_BACK_M = 0.005, 0.015
 TURN_BACK_GAIN = 4.0  # per second
 
 
@@ -36,7 +36,7 @@ class Contact:
     touched: bool = False  # for the mission to act on, and to clear
     hazard: bool = False  # it was a cliff or a virtual wall
     cliff: bool = False
-    cornered: bool = False  # over a cliff and unable to back off it: any turn may drop a wheel
+    cornered: bool = False  # unable to back off a cliff: any turn may drop a wheel
     bearing_rad: float = 0.0
 
 
@@ -72,6 +72,7 @@ def coast(contact: Contact, brink: Brink, feel: Feel) -> None:
 def forget_floor(contact: Contact, brink: Brink) -> None:
     """Someone has moved the robot."""
     contact.behind_m, contact.bent_rad, contact.retreat_m, brink.since_m = 0.0, 0.0, 0.0, FRESH_M
+    contact.cornered = False
 
 
 def notice(contact: Contact, brink: Brink, feel: Feel, motion: Motion) -> bool:
@@ -118,7 +119,8 @@ def retreat(contact: Contact, feel: Feel, motion: Motion, turn_rad_s: float) -> 
     askew = abs(contact.bent_rad) > STRAIGHT_RAD
     backed_into = feel.stalled and motion.speed_m_s < 0.0 and contact.retreat_s > RETREAT_LIMIT_S / 10
     blocked = backed_into or contact.retreat_s > RETREAT_LIMIT_S
-    if blocked and feel.cliffs != 0:
+    # Its sensors may have cleared with a corner still between them.
+    if blocked and (feel.cliffs != 0 or (contact.cliff and left_m > NEARLY_BACK_M)):
         contact.cornered, contact.behind_m = True, 0.0
         halt(motion)
         return True

@@ -76,7 +76,8 @@ class Reflex:
 
     def refusal(self) -> str | None:
         """Why the robot may not set off."""
-        if self.feel.cliffs and not self.reading.docked and not can_back_off(self.contact):
+        at_brink = self.feel.cliffs and not self.reading.docked and not can_back_off(self.contact)
+        if at_brink or self.contact.cornered:
             return self._no_floor()
         return None
 
@@ -86,7 +87,7 @@ class Reflex:
             halt(self.motion)
             self._stuck.rest()
             self.headway, self.retreating, self._obstacle = Headway(self.limits.wheel_base_m), False, None
-            self.contact.cornered, self.contact.retreat_s = False, 0.0
+            self.contact.retreat_s = 0.0
             self._rested_s = self._nudged_m = self._told_back_m = 0.0
 
     def wait(self) -> None:
@@ -210,5 +211,7 @@ class Reflex:
         return Failure(Code.STUCK, "A wheel stalled. Free the robot, or draw a keep-out round what holds it.")
 
     def _no_floor(self) -> str:
-        name = next(iter(cliff_sensor_names(self.reading.around.cliffs)), "front")
+        name = next(iter(cliff_sensor_names(self.reading.around.cliffs)), None)
+        if name is None:
+            return "The robot could not back off a cliff far enough to turn. Move it away from the edge."
         return f"The {name} cliff sensor sees no floor. Move the robot away from the edge, or wipe it."

@@ -58,3 +58,18 @@ def test_a_retreat_that_the_encoders_do_not_count_ends_all_the_same():
     rig, at_m = driven(20)
     told_m = -sum(rig.tick(around=CLIFF, wheels_m=(at_m, at_m)).drive.speed_m_s * TICK_S for _ in range(250))
     assert told_m == pytest.approx(MOST_TOLD_BACK_M, abs=0.01) and rig.controller.failure_code == "cliff"
+
+
+def test_after_a_retreat_that_a_wall_cuts_short_it_does_not_turn_until_it_has_been_moved():
+    rig, at_m = driven(20)
+    rig.controller.mission.wish, rig.controller.mission.by_touch = Drive(0.0, 1.0), True
+    rig.tick(around=CLIFF, wheels_m=(at_m, at_m))
+    for _ in range(15):  # half way back, its sensors have cleared
+        at_m -= 0.003
+        rig.tick(around=FLOOR, wheels_m=(at_m, at_m))
+    held = {"around": FLOOR, "wheels_m": (at_m, at_m)}
+    assert not any(rig.tick(**held).drive.turn_rad_s for _ in range(300))
+    assert "could not back off" in rig.controller.failure
+    assert "could not back off" in rig.tick("start", **held).refusals[0]
+    rig.tick(lifted=True, **held)
+    assert rig.tick("start", **held).refusals == [None]

@@ -80,6 +80,7 @@ def test_it_backs_from_a_hazard_straight_and_briefly_and_remembers_it(hazard):
     run.order("start")
     backed_m = longest_m = 0.0
     while run.job.status().passes < 2:
+        assert run.controller.state is State.RUNNING
         drive, speed_m_s = run.loop.step()[1].drive, run.world.body.speed_m_s
         backed_m = backed_m - speed_m_s * TICK_S if speed_m_s < 0 else 0.0
         longest_m = max(longest_m, backed_m)

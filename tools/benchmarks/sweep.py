@@ -28,6 +28,7 @@ DRIFT_CASES: list[tuple[OdometryName, str | None]] = [
     ("wheels", "bounce"),
 ]
 SEED = 100  # the rooms of lower seeds shaped the sweeper, so they no longer test it
+STAIRS_SEED = 200  # those below it were used to trace falls
 MARKS = ("80", "90", "95")
 
 
@@ -131,7 +132,7 @@ def _sizes(stage: Stage, sides_m: Sequence[float]) -> Figures:
 
 def _stairs(stage: Stage, runs: int) -> Figures:
     stairs = replace(stage, stairs=True, side_m=min(stage.side_m, 4.0))
-    report = summarise(evaluate(Exam(_factory(stage), stairs, runs, SEED)))
+    report = summarise(evaluate(Exam(_factory(stage), stairs, runs, STAIRS_SEED)))
     row = (runs, report["falls"], report["trespasses"], report["finished"], f"{report['coverage']:.1%}")
     columns = ("Runs", "Falls", "Past a virtual wall", "Finished", "Coverage")
     return Figures("Roomba on wheel odometry, in 4 m rooms that each have a stairwell", columns, [row])
