@@ -1,6 +1,7 @@
 """Several sweepers through their real drivers, against the emulators, in virtual time."""
 
 import contextlib
+import math
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +26,14 @@ ME, ROOMBA = "the test", ROBOTS["roomba"]
 class WiredHall:
     """The Roomba ada, and bo, under a Pixy2."""
 
-    def __init__(self, bo, room_m):
+    def __init__(self, bo, room_m, seed=0):
         robots = [
             keys | {"name": name, "marker": marker, "port": f"robot-{name}"}
             for keys, name, marker in [(ROOMBA, "ada", "12"), (bo, "bo", "13")]
         ]
         data = {"job": "sweep", "flash": "hall.flash", "robot": robots, "sweep": {"room_m": room_m}}
         data["camera"] = {"driver": "pixy2", "port": "camera"}
-        self._config, self._rng = parse_config(data, Path("hall.toml")), np.random.default_rng(0)
+        self._config, self._rng = parse_config(data, Path("hall.toml")), np.random.default_rng(seed)
         self.hall, self._clock = wiring("sweep").team_rig(self._config, self._rng), VirtualClock()
         self.devices = team_emulators(self._config, self.hall)
         self.ports = {name: WirePort(name, it, self._clock) for name, it in self.devices.items()}
@@ -70,11 +71,15 @@ class WiredHall:
         assert self.team.mission.status().estimated_coverage == pytest.approx(self.hall.coverage, abs=0.06)
 
 
-def test_a_roomba_and_a_ranger_sweep_a_room():
-    wired = WiredHall(RANGER, 2.4)
+def test_a_wider_sweeper_does_the_walls_again_and_makes_way_for_a_roomba_to_dock():
+    wired = WiredHall(RANGER, 2.4, seed=7)  # bo finishes right by ada's dock
     assert wired.step(Start(ME)) == [None]
-    wired.run(400)
+    wired.run(400, until=lambda: wired.team.mission.members["bo"].clean.tally.done)
+    bo, dock = wired.hall.worlds["13"].body, wired.hall.worlds["12"].dock
+    assert math.dist((bo.x_m, bo.y_m), (dock.x_m, dock.y_m)) < 0.4
+    wired.run(100)
     wired.assert_swept()
+    assert wired.devices["robot-ada"].body.docked and wired.hall.coverage > 0.95
 
 
 def test_two_roombas_finish_after_a_restart_a_lost_cable_and_a_charge():

@@ -59,6 +59,8 @@ class Member(Sweep):
 
     def sense(self, senses: Senses) -> None:
         self.peer.now_s, pose, feel = senses.now_s, self.sweeper.locator.pose, senses.reflex.feel
+        if senses.robot:
+            self.peer.has_dock = senses.robot.docked is not None
         if senses.frame and (sighting := senses.frame.sighting):
             self._seen_px, self._seen_s = complex(sighting.x_px, sighting.y_px), senses.now_s
         if feel.near_dock and self._knows_place and self.clean and (dock := self.clean.chart.dock):
@@ -94,15 +96,16 @@ class Member(Sweep):
     def show(self, state: State) -> None:
         """After its tick: tell the others."""
         peer, clean = self.peer, self.clean
+        leaving = self.sweeper.plan.homing or (clean and clean.tally.done)
         if state not in MOVING:
             peer.role, peer.waits_for = Role.PARKED, None
-        elif self._activity is not Activity.SWEEPING or self.sweeper.plan.homing:
+        elif self._activity is not Activity.SWEEPING or leaving:
             peer.role = Role.TRAVELLING
         elif isinstance(clean, SharedClean) and clean.standing_by:
             peer.role = Role.STANDING_BY
         else:
             peer.role, peer.swept_s = Role.SWEEPING, peer.now_s
-        peer.claims_px = []
+        peer.claims_px, peer.docking_px = [], []
         if self._had_lens and not peer.lens:
             peer.lost_lens_s = peer.now_s
         self._had_lens = peer.lens is not None
@@ -126,11 +129,17 @@ class Member(Sweep):
             peer.points_px, peer.doubt_m = seen_px, 0.0
         else:
             peer.points_px, peer.doubt_m = pixels[:1] + seen_px, self.clean.chart.localiser.local_doubt_m
+        if self._waits_to_dock and (dock := self.clean.chart.dock):
+            peer.docking_px = lens.to_picture(np.array([complex(*dock[:2])])).tolist()
         peer.claims_px = pixels if peer.role is Role.SWEEPING else []
 
     @property
     def _is_docked(self) -> bool:
         return bool(self._reading and self._reading.docked)
+
+    @property
+    def _waits_to_dock(self) -> bool:
+        return self._activity is Activity.GOING_HOME and self.sweeper.plan.mode == Mode.ARRIVED
 
     @property
     def _is_needless(self) -> bool:
@@ -145,6 +154,7 @@ class Member(Sweep):
 
     def _begin(self, rooms: tuple[str, ...] | None) -> Clean:
         clean = super()._begin(rooms)
+        self.peer.width_m = float(self.sweeper.coverage.width_m)
         self._had_lens, self._blind_from_m = False, 0.0
         self._way = RightOfWay(self.sweeper, self.peer, self._peers, self._rng)
         if not self._is_docked:
@@ -156,8 +166,9 @@ class Member(Sweep):
             self._blind_from_m = clean.driven_m
         elif clean.driven_m > self._blind_from_m + MOST_BLIND_M:
             raise GaveUp(*BLIND)
-        arrived = self._activity is Activity.GOING_HOME and self.sweeper.plan.mode == Mode.ARRIVED
-        if not (arrived and (other := self._crowding)):
+        if clean.tally.done and not self.peer.has_dock and any(it.needs_dock for it in self._peers):
+            return None  # once parked, it could not make way
+        if not (self._waits_to_dock and (other := self._crowding)):
             return super()._turn_of_events(clean, reading, elapsed_s)
         self._crowded_s += elapsed_s
         if self._crowded_s > CROWDED_S:

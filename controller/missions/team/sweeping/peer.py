@@ -16,7 +16,7 @@ from trundle.controller.world.home import NO_ROWS, Rows
 
 class Role(Enum):
     PARKED = auto()
-    TRAVELLING = auto()  # to its dock
+    TRAVELLING = auto()  # to its dock, or out of another's way there
     SWEEPING = auto()
     STANDING_BY = auto()  # what is left is another's, unless that one drops out
 
@@ -26,7 +26,9 @@ class Peer:
         self.name, self.role, self.now_s = name, Role.PARKED, 0.0
         self.points_px: list[complex] = []  # where it is seen, and where it reckons itself. Empty if unknown
         self.claims_px: list[complex] = []  # the others leave the floor round these to it
-        self.doubt_m = 0.0
+        self.docking_px: list[complex] = []  # its dock, while it waits in front of it
+        self.doubt_m, self.has_dock = 0.0, False
+        self.width_m = 0.0  # of the strip that it counts as swept
         self.waits_for: str | None = None  # the robot in its way, once it has waited a while
         self.agreed_s = -math.inf  # when its lens last put it where it was seen
         self.lost_lens_s = self.swept_s = -math.inf
@@ -39,6 +41,10 @@ class Peer:
     def lens(self) -> Overhead | None:
         overhead = self.clean and self.clean.chart.localiser.overhead
         return overhead if overhead and overhead.view else None
+
+    @property
+    def needs_dock(self) -> bool:
+        return self.has_dock and self.role is not Role.PARKED
 
     @property
     def rows(self) -> int:

@@ -17,7 +17,16 @@ from trundle.controller.raster import Cells, discs
 from trundle.controller.reflex.feel import Motion
 from trundle.controller.world.camera.occupant import run_before
 from trundle.controller.world.edges import end_trail
-from trundle.controller.world.floor_grid import CELL_M, CLAIMED, NEAR, OCCUPIED, WRAP, ground_at
+from trundle.controller.world.floor_grid import (
+    CELL_M,
+    CLAIMED,
+    HAZARD,
+    NEAR,
+    OCCUPIED,
+    TRACK,
+    WRAP,
+    ground_at,
+)
 
 GAP_M = 0.14  # between two bodies: beyond the range at which one would take the other for a wall
 MOST_DOUBT_M, PASSING_M = 0.15, 0.1
@@ -88,9 +97,9 @@ class RightOfWay:
     def in_way_to(self, target_m: complex) -> Other | None:
         """Whoever it would come too near, if it drove straight there without minding them."""
         pose, apart_m = self._sweeper.locator.pose, 2 * self._sweeper.spec.radius_m + PASSING_M
-        way_m = target_m - complex(pose.x_m, pose.y_m) or 1e-9
+        way_m = target_m - complex(pose.x_m, pose.y_m)
         for other in self.others:
-            if abs(other.offset_m - way_m * clip((other.offset_m / way_m).real, 0.0, 1.0)) < apart_m:
+            if _off_way_m(other.offset_m, way_m) < apart_m:
                 return other
         return None
 
@@ -136,15 +145,20 @@ class RightOfWay:
         return peer.waits_for == own.name and not keeps_way and self._sweeper.plan.mode != Mode.UNDOCKING
 
     def _make_way(self, other: Other) -> None:
-        """Over floor that the grid has as open, to wherever is farthest from it. Chance breaks a deadlock."""
+        """Over open floor, to wherever is farthest from it and its way to dock. Chance breaks a deadlock."""
         grid, pose, raw = self._sweeper.grid, self._sweeper.locator.pose, self._sweeper.locator.raw
+        to_dock_m = 0j
+        if self._own.lens and other.peer.docking_px:
+            (dock_m,) = self._own.lens.to_home(np.array(other.peer.docking_px)).tolist()
+            to_dock_m = dock_m - complex(pose.x_m, pose.y_m) - other.offset_m
 
         def gain_m(way: complex) -> float:
             run_m = min(MAKE_WAY_M, *(run_before(it.offset_m, way, it.apart_m) for it in self.others))
             for ahead_m in np.arange(CELL_M, run_m, CELL_M).tolist():
-                if ground_at(grid, pose.x_m + ahead_m * way.real, pose.y_m + ahead_m * way.imag) & NEAR:
+                ground = ground_at(grid, pose.x_m + ahead_m * way.real, pose.y_m + ahead_m * way.imag)
+                if ground & (NEAR | TRACK) == NEAR or ground & HAZARD:
                     run_m = min(run_m, ahead_m - CELL_M)
-            return abs(run_m * way - other.offset_m) + self._rng.uniform(0.0, CHANCE_M)
+            return _off_way_m(run_m * way - other.offset_m, to_dock_m) + self._rng.uniform(0.0, CHANCE_M)
 
         way = max(np.exp(1j * np.linspace(0.0, math.tau, WAYS, endpoint=False)).tolist(), key=gain_m)
         self._end_leg()
@@ -169,3 +183,8 @@ class RightOfWay:
         self._marked, self._marked_s = [(x & WRAP, y & WRAP) for x, y in discs_of_each], self._own.now_s
         for (x, y), bit in zip(self._marked, (OCCUPIED, CLAIMED), strict=False):
             ground[x, y] |= bit
+
+
+def _off_way_m(point_m: complex, way_m: complex) -> float:
+    """From the nearest point of a straight way that begins at the origin."""
+    return abs(point_m - way_m * clip((point_m / way_m).real, 0.0, 1.0) if way_m else point_m)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trundle.controller.locate.camera.overhead import Overhead
+from trundle.controller.locate.locator import EDGE, TOUCH
 from trundle.controller.missions.sweep.sweeper import Sweeper
 from trundle.controller.missions.team.sweeping.peer import Peer
 from trundle.controller.raster import Points
@@ -34,12 +35,14 @@ class TheirTracks:
         lens, sweeper = self._own.lens, self._sweeper
         if not (lens and (found := self._next_rows_px(fewest))):
             return False
-        name, rows = found
+        peer, rows = found
+        if peer.width_m < self._own.width_m:  # it has left a strip along each wall that it followed
+            rows = rows._replace(kinds=np.where(rows.kinds == EDGE, TOUCH, rows.kinds))
         places, edges = lens.to_home(np.append(rows.places, rows.places + rows.arrows)).reshape(2, -1)
-        lanes = float(sweeper.coverage.width_m) + WIDER_M, float(sweeper.locator.belief.axis_rad)
+        lanes = peer.width_m + WIDER_M, float(sweeper.locator.belief.axis_rad)
         draw_track(sweeper.grid, sweeper.spec, rows._replace(places=places, arrows=edges - places), *lanes)
         self._lens_m = self._lens_m if self._places else _sample(lens)
-        self._places.setdefault(name, []).append(places)
+        self._places.setdefault(peer.name, []).append(places)
         self.swept_m2 = swept_area_m2(sweeper.grid) - float(sweeper.coverage.swept_m2)
         return True
 
@@ -62,7 +65,7 @@ class TheirTracks:
     def _here_m(self) -> complex:
         return complex(self._sweeper.locator.pose.x_m, self._sweeper.locator.pose.y_m)
 
-    def _next_rows_px(self, fewest: int) -> tuple[str, Rows] | None:
+    def _next_rows_px(self, fewest: int) -> tuple[Peer, Rows] | None:
         for peer in self._peers:
             first, earlier = self._drawn[peer.name], len(peer.earlier_px.places)
             if peer.agreed_s < self._own.lost_lens_s:  # the camera may have moved since
@@ -74,7 +77,7 @@ class TheirTracks:
             else:
                 continue
             self._drawn[peer.name] += len(rows.places)
-            return peer.name, rows
+            return peer, rows
         return None
 
 
