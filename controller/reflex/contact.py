@@ -36,6 +36,7 @@ class Contact:
     touched: bool = False  # for the mission to act on, and to clear
     hazard: bool = False  # it was a cliff or a virtual wall
     cliff: bool = False
+    pinched: bool = False  # a wall cut its retreat from a cliff short: a corner may be between two sensors
     cornered: bool = False  # unable to back off a cliff: any turn may drop a wheel
     bearing_rad: float = 0.0
 
@@ -72,13 +73,16 @@ def coast(contact: Contact, brink: Brink, feel: Feel) -> None:
 def forget_floor(contact: Contact, brink: Brink) -> None:
     """Someone has moved the robot."""
     contact.behind_m, contact.bent_rad, contact.retreat_m, brink.since_m = 0.0, 0.0, 0.0, FRESH_M
-    contact.cornered = False
+    contact.pinched = contact.cornered = False
 
 
 def notice(contact: Contact, brink: Brink, feel: Feel, motion: Motion) -> bool:
     """True on the tick that the robot runs into something. `motion` is what was last wanted."""
     track_brink(brink, feel)
     _track_floor_behind(contact, feel)
+    contact.pinched &= contact.behind_m < CLIFF_RETREAT_M
+    if contact.pinched and feel.cliffs != 0 and contact.retreat_m <= 0.0 and not can_back_off(contact):
+        contact.cornered = True  # its turn has found the corner, before a wheel has
     # A cliff that turns up during a retreat from something else needs the longer retreat.
     if not is_blocked(brink, feel) or (contact.retreat_m > 0.0 and (contact.cliff or feel.cliffs == 0)):
         return False
@@ -106,7 +110,7 @@ def notice(contact: Contact, brink: Brink, feel: Feel, motion: Motion) -> bool:
 
 def retreat(contact: Contact, feel: Feel, motion: Motion, turn_rad_s: float) -> bool:
     """True while it has the wheels."""
-    if contact.retreat_m <= 0.0:
+    if contact.retreat_m <= 0.0 and not contact.cornered:
         return False
     contact.retreat_s += feel.elapsed_s
     contact.retreat_m += min(feel.forward_m, 0.0)
@@ -119,15 +123,18 @@ def retreat(contact: Contact, feel: Feel, motion: Motion, turn_rad_s: float) -> 
     askew = abs(contact.bent_rad) > STRAIGHT_RAD
     backed_into = feel.stalled and motion.speed_m_s < 0.0 and contact.retreat_s > RETREAT_LIMIT_S / 10
     blocked = backed_into or contact.retreat_s > RETREAT_LIMIT_S
-    # Its sensors may have cleared with a corner still between them.
-    if blocked and (feel.cliffs != 0 or (contact.cliff and left_m > NEARLY_BACK_M)):
+    if contact.cornered or (blocked and feel.cliffs != 0):
         contact.cornered, contact.behind_m = True, 0.0
         halt(motion)
         return True
+    if contact.cliff and left_m <= ARRIVED_M and feel.forward_m > CREEP_M_S * feel.elapsed_s:
+        halt(motion)  # what it still rolls on, it can back off again
+        return True
     if left_m <= ARRIVED_M or blocked or (askew and not contact.hazard):
-        contact.retreat_m = 0.0
         if contact.cliff:
-            contact.behind_m = 0.0
+            short_m = contact.retreat_m if contact.pinched else left_m
+            contact.behind_m, contact.pinched = 0.0, short_m > NEARLY_BACK_M
+        contact.retreat_m = 0.0
         halt(motion)
         return False
     if askew:  # turn back first, to face the way that it came

@@ -60,7 +60,7 @@ def test_a_retreat_that_the_encoders_do_not_count_ends_all_the_same():
     assert told_m == pytest.approx(MOST_TOLD_BACK_M, abs=0.01) and rig.controller.failure_code == "cliff"
 
 
-def test_after_a_retreat_that_a_wall_cuts_short_it_does_not_turn_until_it_has_been_moved():
+def test_after_a_retreat_that_a_wall_cuts_short_it_turns_only_until_it_feels_the_cliff_again():
     rig, at_m = driven(20)
     rig.controller.mission.wish, rig.controller.mission.by_touch = Drive(0.0, 1.0), True
     rig.tick(around=CLIFF, wheels_m=(at_m, at_m))
@@ -68,8 +68,19 @@ def test_after_a_retreat_that_a_wall_cuts_short_it_does_not_turn_until_it_has_be
         at_m -= 0.003
         rig.tick(around=FLOOR, wheels_m=(at_m, at_m))
     held = {"around": FLOOR, "wheels_m": (at_m, at_m)}
-    assert not any(rig.tick(**held).drive.turn_rad_s for _ in range(300))
-    assert "could not back off" in rig.controller.failure
+    assert any(rig.tick(**held).drive.turn_rad_s for _ in range(300))
+    assert not rig.tick(around=CLIFF, wheels_m=(at_m, at_m)).drive.turn_rad_s
+    assert rig.controller.failure_code == "cliff"
     assert "could not back off" in rig.tick("start", **held).refusals[0]
     rig.tick(lifted=True, **held)
     assert rig.tick("start", **held).refusals == [None]
+
+
+def test_it_backs_off_what_it_has_rolled_on_past_a_cliff_before_it_turns():
+    rig, at_m = driven(60)
+    rig.controller.mission.wish, rig.controller.mission.by_touch = Drive(0.0, 1.0), True
+    for tick in range(1, 31):  # after a turn on the spot, it knows of no floor behind
+        rig.tick(around=FLOOR, wheels_m=(at_m - 0.002 * tick, at_m + 0.002 * tick))
+    rolled = [(at_m - 0.06 + 0.002 * tick, at_m + 0.06 + 0.002 * tick) for tick in range(1, 13)]
+    drives = [rig.tick(around=CLIFF, wheels_m=it).drive for it in rolled]
+    assert not any(it.turn_rad_s for it in drives) and drives[-1].speed_m_s < 0.0

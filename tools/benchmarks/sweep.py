@@ -28,7 +28,7 @@ DRIFT_CASES: list[tuple[OdometryName, str | None]] = [
     ("wheels", "bounce"),
 ]
 SEED = 100  # the rooms of lower seeds shaped the sweeper, so they no longer test it
-STAIRS_SEED = 200  # those below it were used to trace falls
+STAIRS_SEED = 300  # those below it were used to trace falls
 MARKS = ("80", "90", "95")
 
 
