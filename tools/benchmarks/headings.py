@@ -51,10 +51,10 @@ def _arrivals(seed: int) -> Iterator[tuple[float, float] | None]:
             turning_s += 5 * TICK_S * (drill.job.status().activity is Activity.TURNING)
         drill.wait(1.0)
         done = not (refused or drill.controller.failure) and drill.controller.state is State.IDLE
-        yield (abs(math.remainder(_heading_deg(world) - wanted_deg, 360)), turning_s) if done else None
+        yield (abs(math.remainder(true_heading_deg(world) - wanted_deg, 360)), turning_s) if done else None
 
 
-def _heading_deg(world: CameraWorld) -> float:
+def true_heading_deg(world: CameraWorld) -> float:
     body, marker_rad = world.body, world.body.heading_rad + world.conditions.marker_rad
     (x, y), (nose_x, nose_y) = (
         project(

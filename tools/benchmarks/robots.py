@@ -24,7 +24,7 @@ from trundle.sim.navigate.runtime_level import CARRIED_S, Drill
 from trundle.sim.team.arena import ceiling_camera
 from trundle.sim.team.drill import REST_S, Round, TeamDrill, circle, doorway
 from trundle.tools.benchmarks import Figures, spread
-from trundle.tools.benchmarks.headings import _heading_deg
+from trundle.tools.benchmarks.headings import true_heading_deg
 from trundle.tools.benchmarks.peers.rvo import NEAR_M, Task, rvo_round
 from trundle.tools.store.policies import factory_policy
 from trundle.tools.team.example import NAMES
@@ -88,7 +88,7 @@ def with_headings(set_ups: int) -> Figures:
             drill.finish()
             for name, it in drill.arena.simulators.items():
                 assert it.camera
-                errors_deg.append(abs(math.remainder(_heading_deg(it.camera) - wanted_deg[name], 360)))
+                errors_deg.append(abs(math.remainder(true_heading_deg(it.camera) - wanted_deg[name], 360)))
         done += sum(event.outcome == DONE for _, event in drill.events.values())
     row = [len(errors_deg), done, sum(it <= 5.0 for it in errors_deg), spread(errors_deg, ".1f")]
     return Figures(
