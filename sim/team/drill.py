@@ -31,6 +31,7 @@ from trundle.sim.team.arena import Arena
 SOURCE = "the drill"
 RADIUS_M = 0.15  # of the true bodies
 SPOTS_APART_M, SPOT_WALL_M, SPOT_UNITS = 0.5, 0.27, 12.0
+LAYOUTS, DRAWS = 100, 1000  # tries at placing them all, and spots drawn in each
 REST_S, LIMIT_S = 0.5, 180.0  # before a round, and for it
 
 Wall = tuple[complex, complex]  # two opposite corners
@@ -97,14 +98,18 @@ class TeamDrill:
 
     def random_spots(self, count: int) -> list[complex]:
         """Anywhere in view that bodies fit, the doorway included."""
-        (view, lens), spots = self.arena.world[:2], list[complex]()
-        while len(spots) < count:
-            pixel = self._rng.uniform(0, view.width_px), self._rng.uniform(0, view.height_px)
-            at_m = complex(*unproject(lens, view, *pixel))
-            clear = clearance_px(view, *pixel) > SPOT_UNITS * view.unit_px
-            if clear and wall_gap_m(self.walls, at_m) > SPOT_WALL_M:
-                spots += [at_m] * all(abs(at_m - it) > SPOTS_APART_M for it in spots)
-        return spots
+        view, lens = self.arena.world[:2]
+        for _ in range(LAYOUTS):  # on a small floor, the first spots can leave no room for the last
+            spots: list[complex] = []
+            for _ in range(DRAWS):
+                pixel = self._rng.uniform(0, view.width_px), self._rng.uniform(0, view.height_px)
+                at_m = complex(*unproject(lens, view, *pixel))
+                clear = clearance_px(view, *pixel) > SPOT_UNITS * view.unit_px
+                if clear and wall_gap_m(self.walls, at_m) > SPOT_WALL_M:
+                    spots += [at_m] * all(abs(at_m - it) > SPOTS_APART_M for it in spots)
+                if len(spots) == count:
+                    return spots
+        raise ValueError(f"the floor in view has no room for {count} robots")
 
     def step(self, *orders: Order) -> Outputs:
         outputs, arena = self.loop.step(orders)[1], self.arena

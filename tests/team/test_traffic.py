@@ -63,6 +63,13 @@ def assert_whole(played, count):
     assert len(played.trips_s) == count and min(played.gap_m, played.wall_gap_m) > 0, played
 
 
+def test_a_drill_on_a_floor_too_small_is_refused(monkeypatch):
+    monkeypatch.setattr("trundle.sim.team.drill.LAYOUTS", 3)
+    small = ceiling_camera(corner_deg=5.0)
+    with pytest.raises(ValueError, match="no room for 8 robots"):
+        TeamDrill(factory_policy("navigate"), small, "abcdefgh", np.random.default_rng(0))
+
+
 def test_six_swap_sides_within_18_s():
     drill, spots_m = drill_of("abcdef"), circle("abcdef", 3.2)
     for name, at_m in spots_m.items():
