@@ -30,7 +30,7 @@ from trundle.tools.recording.messages import Tick
 LOOK_EVERY_S = 0.1  # as the dashboard's page does
 SAVE_EVERY_S = 1.0  # the shortest that a config allows
 FILLED_S = 25.0  # by then the ticks that a run keeps for a fault have reached their most
-STARTS = 5
+STARTS = 21
 OLDER_VARIABLE = "TRUNDLE_OLDER_SRC"  # the folder src of another release's checkout, to start beside this one
 
 
