@@ -171,6 +171,7 @@ def _watch(run: "subprocess.Popen[str]", look: Callable[[], None] = lambda: None
 
 def _view(host: str, token: str) -> None:
     connection = http.client.HTTPConnection(host, timeout=10)
-    with contextlib.closing(connection), contextlib.suppress(ConnectionError):  # the run has just ended
+    just_ended = ConnectionError, http.client.IncompleteRead
+    with contextlib.closing(connection), contextlib.suppress(*just_ended):
         connection.request("GET", "/api/status", headers={"Authorization": f"Bearer {token}"})
         connection.getresponse().read()
