@@ -1,6 +1,7 @@
 """How long training and long evaluations take, from launch to exit."""
 
 import json
+import re
 from collections.abc import Iterator
 from statistics import median
 
@@ -49,7 +50,7 @@ def _two_cores(shell: Shell, repeats: int) -> tuple[str, str, str]:
 
 def _rebuild(shell: Shell, name: str) -> tuple[str, str, int, str]:
     command = f"{RECIPES[name]} --out {name}.policy"
-    shell.run(f"{command} --episodes 1")  # compiles
+    shell.run(re.sub(r" --episodes \d+", "", command) + " --episodes 1")  # compiles
     seconds = shell.run(command).seconds
     same = read_policy(shell.folder / f"{name}.policy").table_sha256() == factory_policy(name).table_sha256()
     return name, f"{seconds:.0f}", REBUILD_TARGET_S, "yes" if same else "no"
