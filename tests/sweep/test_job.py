@@ -238,9 +238,12 @@ def test_an_adopted_policy_is_not_changed_and_is_the_one_in_use():
 
 
 def test_a_second_pass_that_is_asked_for_is_driven_however_sure_the_pose():
-    runs = [Run(empty(2.25), robot="ranger", odometry="exact", passes=it) for it in (1, 2)]
+    runs = [Run(empty(2.25, 2.25), robot="ranger", odometry="exact", passes=it) for it in (1, 2)]
     for run in runs:
         run.order("start")
         run.drives()
     once_m, twice_m = (it.job.status().driven_m for it in runs)
-    assert twice_m > 1.4 * once_m  # edges are followed once
+    strip_m = new_spec("ranger", "exact").width_m
+    assert (twice_m - once_m) * strip_m > (
+        2.25 - 2 * strip_m
+    ) ** 2  # all but the edges, which are followed once

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from trundle.controller.core.states import State
+from trundle.controller.reflex.stuck_sensors import NEAR_M
 from trundle.hal.interfaces import Sighting, Surroundings
 from trundle.tools.benchmarks.hazards import approaches, navigating, pixel
 from trundle.tools.labs.wired import RANGER, ROBOTS, Wired
@@ -74,6 +75,10 @@ def test_a_beached_sweeper_gives_up_within_a_minute(robot, seconds):
 @pytest.mark.parametrize("trouble", ["unequal encoders", "stray ranges"])
 def test_noise_does_not_keep_a_beached_sweeper_going(trouble):
     wired = sweeping("ranger", 12)
+    while (
+        wired.rig.feel().ranges_m[1] < 2 * NEAR_M
+    ):  # or else it is like a stuck sensor, which is noticed sooner
+        wired.step()
     wired.rig.move = lambda speed_m_s, turn_rad_s, for_s: (speed_m_s * for_s, turn_rad_s * for_s)
     stray = Surroundings(ranges_m=(0.1, 0.1, 0.38))
     if trouble == "stray ranges":
